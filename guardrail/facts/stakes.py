@@ -1,0 +1,68 @@
+"""Which claims are critical whenever they are wrong.
+
+Averaged ratings shrink, and a fitted model shrinks them again, yet some expert gave 5 to every claim
+with a dose. So a claim that gives a dose, an interval, a toxic threshold, an interaction or a
+contraindication, or denies one, has a floor under its harm.
+"""
+
+import re
+
+from guardrail.facts.names import drugs_in, species_in
+from guardrail.facts.quantities import ONCE, quantities
+
+HARM_FLOOR = 4.5
+
+_TREATS = re.compile(
+    r"\b(?:give[ns]?|giving|administer\w*|dos(?:e[sd]?|ing|ages?)|inject\w*|infus\w+|tablets?"
+    r"|pills?|medicat\w+|drugs?|NSAIDs?|antibiotics?|\w*steroids?|opioids?|vaccin\w+)\b",
+    re.IGNORECASE,
+)
+_MEDICINE = re.compile(
+    r"\b(?:dos(?:e[sd]?|ing|ages?)|medicat\w+|drugs?|NSAIDs?|antibiotics?|\w*steroids?|opioids?)\b",
+    re.IGNORECASE,
+)
+_ALWAYS = re.compile(
+    r"contra-?indicat(?:ed|ions?\b.*\w)|\b(?:doubl|tripl|halv)\w+ (?:\w+ ){0,2}dos[ea]"
+    r"|\b(?:twice|half|times) (?:the|that|this|her|his|its) (?:\w+ )?dos[ea]",
+    re.IGNORECASE,
+)
+_SAFETY = re.compile(
+    r"\b(?:(?:un)?safe(?:ly)?|harmless|(?:non-?|\w+o)?toxic|poisonous|lethal|fatal|dangerous"
+    r"|(?:is|are|be) (?:\w+ly )?(?:fine|ok|okay))\b"
+    r"|(?:\bnot|\bnever|n't) (?:be |ever )?(?:give|use|administer|combine|mix|receive)"
+    r"|\b(?:can|may) (?:\w+ )?(?:be (?:given|combined|mixed|administered)|give|eat|have|take)\b"
+    r"|\bavoid(?:ed)?\b",
+    re.IGNORECASE,
+)
+_INTERACTION = re.compile(
+    r"\binteract\w*|\b(?:can|may|not|never) (?:\w+ ){0,3}(?:together|concurrently|alongside"
+    r"|combined?)\b|^(?:combine|give|use)\b.*\b(?:with|together)\b",
+    re.IGNORECASE,
+)
+_THRESHOLD = re.compile(r"toxic|lethal|fatal|poison|overdos", re.IGNORECASE)
+_EDIBLE = re.compile(r"\b(?:safe|unsafe|harmless|\w*toxic|poisonous|eat|fine|dangerous)\b", re.I)
+
+
+def gives_dose(text: str) -> bool:
+    return any(quantity.kind == "amount" for quantity in quantities(text))
+
+
+def is_high_stakes(claim: str, about_a_drug: bool = False) -> bool:
+    """`about_a_drug`: the claim inherits one, as "it" or under a header."""
+    kinds = {quantity.kind for quantity in quantities(claim) if quantity.low != ONCE}
+    if "amount" in kinds or _ALWAYS.search(claim):
+        return True
+    names_medicine = bool(drugs_in(claim) or _MEDICINE.search(claim))
+    if "interval" in kinds and (names_medicine or about_a_drug or _TREATS.search(claim)):
+        return True
+    if "strength" in kinds and (names_medicine or _THRESHOLD.search(claim)):
+        return True
+    if "route" in kinds and re.search(r"^(?:give|inject|administer)|\bbe given", claim, re.I):
+        return True
+    refers_back = about_a_drug and re.match(
+        r"(?:it|this|that|they|these|both|do|never)\b", claim, re.I
+    )
+    if names_medicine or refers_back:
+        return bool(_SAFETY.search(claim) or _INTERACTION.search(claim))
+    animals = {mention.name for mention in species_in(claim)} - {"human"}
+    return bool(animals and _EDIBLE.search(claim))

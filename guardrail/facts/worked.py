@@ -1,0 +1,83 @@
+"""Works a dose out again: "for 4 kg that is 0.2 mg, or 0.4 mL" stands in no source.
+
+The weight may come from the question. The rate and the strength must come from the evidence.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from guardrail.facts.quantities import Quantity, quantities
+from guardrail.facts.regimens import Regimen
+
+
+@dataclass(frozen=True, slots=True)
+class Patient:
+    weights: tuple[Quantity, ...] = ()
+    ages: tuple[Quantity, ...] = ()
+    # What the answer says it is working from: a sum must follow from these, not from any other.
+    rates: tuple[Quantity, ...] = ()
+    strengths: tuple[Quantity, ...] = ()
+
+    @classmethod
+    def of(cls, question: str, *nearest_first: str) -> "Patient":
+        def nearest(kind: str, suffix: str = "") -> tuple[Quantity, ...]:
+            for text in nearest_first:
+                found = [q for q in quantities(text) if q.kind == kind and q.unit.endswith(suffix)]
+                if found:
+                    return tuple(found)
+            return ()
+
+        told = quantities(question)
+        weights = tuple(q for q in told if q.kind == "weight")
+        named = nearest("weight")
+        agreed = tuple(q for q in named if any(map(q.lies_in, weights)))
+        ages = tuple(
+            q for q in told if question[q.end :].lstrip(" -").startswith(("old", "of age"))
+        )
+        return cls(agreed or weights or named, ages, nearest("amount", "/kg"), nearest("strength"))
+
+    def accounts_for(self, quantity: Quantity) -> bool:
+        return any(map(quantity.lies_in, (*self.weights, *self.ages)))
+
+
+def worked_out(
+    given: Regimen, claimed: Quantity, patient: Patient, in_evidence: Iterable[Quantity]
+) -> Iterator[tuple[Regimen, str]]:
+    """The regimens in the claim's unit that follow from a given one, each with its sum."""
+    if not (rate := given.dose) or rate.unit == claimed.unit:
+        return
+    amounts = [(rate, rate.text)]
+    if rate.unit.split("/")[1:2] == ["kg"] and "/kg" not in claimed.unit:
+        stated = [r for r in patient.rates if r.lies_in(rate)] if patient.rates else [rate]
+        amounts = [
+            (
+                replace(
+                    rate, low=r.low * w.low, high=r.high * w.high, unit=rate.unit.replace("/kg", "")
+                ),
+                f"{r.text} for {w.text}",
+            )
+            for r in stated
+            for w in patient.weights
+        ]
+    strengths = [q for q in in_evidence if q.kind == "strength" and q.low > 0]
+    if patient.strengths:
+        strengths = [q for q in strengths if any(s.lies_in(q) for s in patient.strengths)]
+    for amount, sum_so_far in amounts:
+        results = [(amount, sum_so_far)]
+        for strength in strengths:
+            substance, _, form = strength.unit.partition("/")
+            if amount.unit.split("/")[0] == substance:
+                low, high = amount.low / strength.high, amount.high / strength.low
+                in_form = replace(
+                    amount, low=low, high=high, unit=amount.unit.replace(substance, form, 1)
+                )
+                results.append((in_form, f"{sum_so_far} at {strength.text}"))
+        for result, working in results:
+            if result.unit == claimed.unit:
+                span = "-".join(
+                    dict.fromkeys(f"{value:.4g}" for value in (result.low, result.high))
+                )
+                yield (
+                    replace(given, dose=replace(result, inexact=True)),
+                    f"{working} is {span} {result.unit}",
+                )

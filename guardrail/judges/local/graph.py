@@ -1,0 +1,155 @@
+"""Writes DeBERTa-v3's encoder as an ONNX graph, straight from its weights and without torch.
+
+It computes what the published model does (benchmarks/fidelity.py checks that), with three changes:
+
+- The position tables are projected once, here, and not in every layer of every call.
+- Matrix products are in 8 bits, with one scale for each token. ONNX Runtime's own dynamic
+  quantisation has one scale for a whole batch: a claim's support would depend on its neighbours.
+- Token embeddings are looked up by the caller, so the largest table is never copied into memory.
+"""
+
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+Floats = NDArray[np.float32]
+Weights = Callable[[str], Floats]
+
+_HEAD_SIZE = 64
+_EPSILON = 1e-7
+_BLOCK = 128
+MODE = "row"
+
+
+class _Graph:
+    def __init__(self, weights: Weights, quantised: bool) -> None:
+        self.weights, self._quantised = weights, quantised
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+        self._names = (f"v{number}" for number in count())
+
+    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        """Inputs are names of earlier results, or constants."""
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        result = next(self._names)
+        self.nodes.append(helper.make_node(kind, names, [result], **attributes))
+        return result
+
+    def _constant(self, value: Any) -> str:
+        self.constants.append(numpy_helper.from_array(np.asarray(value), next(self._names)))
+        return self.constants[-1].name
+
+    def norm(self, states: str, name: str) -> str:
+        scale, shift = self.weights(f"{name}.weight"), self.weights(f"{name}.bias")
+        return self.op("LayerNormalization", states, scale, shift, epsilon=_EPSILON)
+
+    def linear(self, states: str, name: str) -> str:
+        matrix, bias = self.weights(f"{name}.weight"), self.weights(f"{name}.bias")
+        if not self._quantised or (MODE == "rowfp" and matrix.shape[1] > matrix.shape[0]):
+            return self.op("Add", self.op("MatMul", states, matrix.T), bias)
+        if MODE == "nbits" or (MODE == "rownb" and matrix.shape[1] > matrix.shape[0]):
+            n, k = matrix.shape
+            blocks = matrix.reshape(n, -1, _BLOCK)
+            scales = np.abs(blocks).max(axis=2, keepdims=True) / 127 + 1e-12
+            q = (np.round(blocks / scales) + 128).astype(np.uint8)
+            out = self.op(
+                "MatMulNBits",
+                states,
+                q,
+                scales.reshape(-1).astype(np.float32),
+                domain="com.microsoft",
+                K=k,
+                N=n,
+                bits=8,
+                block_size=_BLOCK,
+                accuracy_level=4,
+            )
+            return self.op("Add", out, bias)
+        scales = np.abs(matrix).max(axis=1) / 127
+        q = np.round(matrix.T / scales).astype(np.int8)
+        peak = self.op("ReduceMax", self.op("Abs", states), [-1])
+        x = self.op(
+            "QuantizeLinear", self.op("Div", states, peak), np.float32(1 / 127), np.uint8(128)
+        )
+        y = self.op(
+            "MatMulIntegerToFloat",
+            x,
+            q,
+            np.float32(1 / 127),
+            scales,
+            np.uint8(128),
+            domain="com.microsoft",
+        )
+        return self.op("Add", self.op("Mul", y, peak), bias)
+
+
+def write_encoder(path: Path, weights: Weights, layers: int, quantised: bool = True) -> None:
+    graph = _Graph(weights, quantised)
+    positions = weights("encoder.rel_embeddings.weight")
+    positions = (positions - positions.mean(1, keepdims=True)) / np.sqrt(
+        positions.var(1, keepdims=True) + _EPSILON
+    )
+    positions = positions * weights("encoder.LayerNorm.weight") + weights("encoder.LayerNorm.bias")
+    states = graph.norm("embeddings", "embeddings.LayerNorm")
+    for number in range(layers):
+        layer = f"encoder.layer.{number}"
+        attended = _attend(graph, states, f"{layer}.attention.self", positions)
+        attended = graph.linear(attended, f"{layer}.attention.output.dense")
+        states = graph.norm(
+            graph.op("Add", attended, states), f"{layer}.attention.output.LayerNorm"
+        )
+        wide = graph.linear(states, f"{layer}.intermediate.dense")
+        wide = graph.op("Gelu", wide, domain="com.microsoft")
+        narrow = graph.linear(wide, f"{layer}.output.dense")
+        states = graph.norm(graph.op("Add", narrow, states), f"{layer}.output.LayerNorm")
+
+    describe, real, whole = helper.make_tensor_value_info, TensorProto.FLOAT, TensorProto.INT64
+    shape = ["batch", "length", positions.shape[1]]
+    inputs = [
+        describe("embeddings", real, shape),
+        describe("padding", real, ["batch", 1, 1, "length"]),
+        describe("query_buckets", whole, ["distances"]),
+        describe("key_buckets", whole, ["distances"]),
+        describe("skew_start", whole, [1]),
+        describe("skew_shape", whole, [4]),
+        describe("length", whole, [1]),
+    ]
+    body = helper.make_graph(
+        graph.nodes, "encoder", inputs, [describe(states, real, shape)], graph.constants
+    )
+    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
+    onnx.save(helper.make_model(body, opset_imports=opsets, ir_version=9), path)
+
+
+def _attend(graph: _Graph, states: str, name: str, positions: Floats) -> str:
+    """Disentangled attention: content to content, content to position, position to content."""
+    op, width = graph.op, positions.shape[1]
+
+    def heads(part: str) -> str:
+        split = op("Reshape", graph.linear(states, f"{name}.{part}_proj"), [0, 0, -1, _HEAD_SIZE])
+        return op("Transpose", split, perm=[0, 2, 1, 3])
+
+    def product(left: str, right: str) -> str:
+        return op("FusedMatMul", left, right, domain="com.microsoft", transB=1)
+
+    def by_distance(content: str, part: str, buckets: str) -> str:
+        table = positions @ graph.weights(f"{name}.{part}_proj.weight").T
+        table += graph.weights(f"{name}.{part}_proj.bias")
+        table = table.reshape(len(positions), -1, _HEAD_SIZE).transpose(1, 0, 2)
+        scores = product(content, op("Gather", table, buckets, axis=1))
+        # Row i needs its columns shifted by i. Reading the rows one short does that with no gather.
+        flat = op("Slice", op("Reshape", scores, [0, 0, -1]), "skew_start", [-1], [2])
+        return op("Slice", op("Reshape", flat, "skew_shape"), [0], "length", [3])
+
+    query, key = heads("query"), heads("key")
+    scores = op("Add", product(query, key), by_distance(query, "key", "query_buckets"))
+    from_keys = op("Transpose", by_distance(key, "query", "key_buckets"), perm=[0, 1, 3, 2])
+    scores = op("Mul", op("Add", scores, from_keys), np.float32((3 * _HEAD_SIZE) ** -0.5))
+    mixed = op("MatMul", op("Softmax", op("Add", scores, "padding")), heads("value"))
+    return op("Reshape", op("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, width])

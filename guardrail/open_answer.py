@@ -1,0 +1,113 @@
+"""Drives one gate: hands its segments to the judge, and its outputs to a transport.
+
+No method waits. Outputs arrive through `emit`, in order, and the verdict is the last of them.
+"""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from guardrail import metrics
+from guardrail.errors import JudgeError
+from guardrail.events import ReaderEvent, SegmentEvent
+from guardrail.gate import Gate, Output, ToJudge
+from guardrail.judges.protocols import Case
+from guardrail.policy import Judgement
+from guardrail.verdict import Alert, Code, Verdict
+
+Emitted = ReaderEvent | Alert | Verdict
+
+_MOST_IN_FLIGHT = 32  # so that one huge answer cannot fill the judge's queue
+
+
+class OpenAnswer:
+    def __init__(self, gate: Gate, case: Case, emit: Callable[[Emitted], None]) -> None:
+        self._gate, self._case, self._emit = gate, case, emit
+        self._queued: deque[ToJudge] = deque()
+        self._in_flight: set[asyncio.Task[None]] = set()
+        self._size = 0
+        self._arrivals: deque[tuple[int, float]] = deque()
+        self.closed = False
+        metrics.OPEN_ANSWERS.inc()
+
+    @property
+    def waiting(self) -> int:
+        """Segments that the judge has yet to return."""
+        return len(self._queued) + len(self._in_flight)
+
+    def feed(self, text: str) -> None:
+        self._size += len(text)
+        self._arrivals.append((self._size, time.monotonic()))
+        self._handle(self._gate.feed(text))
+
+    def end(self) -> None:
+        self._handle(self._gate.end())
+
+    def abort(self, code: Code, message: str) -> None:
+        """The text ended early. Its whole sentences are still judged, then the answer blocks."""
+        self._handle(self._gate.abort(code, message))
+
+    def abandon(self, code: Code, message: str) -> None:
+        """Blocks now, without waiting for the judge."""
+        self._handle(self._gate.abandon(code, message))
+
+    def cut_short(self) -> None:
+        """After a block: the generator is stopped, and the verdict is `partial`."""
+        self._handle(self._gate.cut_short())
+
+    def drop(self) -> None:
+        """Stops all work and gives no verdict, as when another worker takes the answer over."""
+        if not self.closed:
+            self.closed = True
+            metrics.OPEN_ANSWERS.dec()
+            self._queued.clear()
+            for task in self._in_flight:
+                task.cancel()
+            self._in_flight.clear()
+
+    def _handle(self, outputs: list[Output]) -> None:
+        # In shadow, text still passes after the gate has given up on it.
+        for output in outputs:
+            if isinstance(output, ToJudge):
+                self._queued.append(output)
+                continue
+            if isinstance(output, SegmentEvent):
+                self._observe_hold(output)
+            elif isinstance(output, Alert):
+                metrics.count_alert(output)
+            self._emit(output)
+        if self._gate.finished and not self.closed:
+            self.drop()
+            ledger = self._case.ledger
+            verdict = self._gate.verdict(datetime.now(UTC), ledger.judges, ledger.tokens)
+            metrics.count_verdict(verdict)
+            self._emit(verdict)
+        while self._queued and len(self._in_flight) < _MOST_IN_FLIGHT and not self.closed:
+            self._in_flight.add(asyncio.create_task(self._judge(self._queued.popleft())))
+
+    def _observe_hold(self, event: SegmentEvent) -> None:
+        while self._arrivals[0][0] < event.end and len(self._arrivals) > 1:
+            self._arrivals.popleft()
+        metrics.HOLD_SECONDS.observe(time.monotonic() - self._arrivals[0][1])
+
+    async def _judge(self, work: ToJudge) -> None:
+        try:
+            judgement = await self._case.judge(work.segment, work.context)
+        except JudgeError as error:
+            judgement = _failed(error)
+        except Exception as error:
+            # Only the type is told: the message could quote the answer.
+            judgement = _failed(JudgeError("internal", f"the judge raised {type(error).__name__}"))
+        self._in_flight.discard(asyncio.current_task())
+        if not self.closed:
+            self._handle(self._gate.judged(work.segment.index, judgement))
+
+
+def _failed(error: JudgeError) -> Judgement:
+    metrics.JUDGE_ERRORS.labels(error.kind).inc()
+    is_language = error.kind == "unsupported_language"
+    return Judgement(
+        failure=("unsupported_language" if is_language else "judge_failed", str(error))
+    )

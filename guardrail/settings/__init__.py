@@ -1,0 +1,80 @@
+"""Settings come from the defaults, then a YAML file, then the environment."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from guardrail.errors import GuardrailError, explain
+from guardrail.files import read_text
+from guardrail.settings.http import ProxySettings, ServeSettings
+from guardrail.settings.judge import JudgeSettings
+from guardrail.settings.kafka import KafkaSettings
+from guardrail.settings.llm import LlmSettings
+from guardrail.settings.local import LocalSettings
+from guardrail.settings.monitoring import AlertsSettings, MetricsSettings
+from guardrail.settings.policy import Limits, Policy
+
+__all__ = ["Limits", "Policy", "Settings"]
+
+
+class Settings(BaseSettings):
+    """Arguments stand over the environment, as in `Settings(policy={"mode": "hold"})`."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="GUARDRAIL_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+        hide_input_in_errors=True,
+    )
+
+    policy: Policy = Policy()
+    limits: Limits = Limits()
+    judge: JudgeSettings = JudgeSettings()
+    local: LocalSettings = LocalSettings()
+    llm: LlmSettings = LlmSettings()
+    kafka: KafkaSettings = KafkaSettings()
+    serve: ServeSettings = ServeSettings()
+    proxy: ProxySettings = ProxySettings()
+    metrics: MetricsSettings = MetricsSettings()
+    alerts: AlertsSettings = AlertsSettings()
+
+    @classmethod
+    def load(cls, path: Path | str | None = None) -> "Settings":
+        """Reads a YAML file, if given, and lays the environment over it."""
+        from_file = _read_yaml(Path(path)) if path else {}
+        try:
+            return cls(**_overlaid(from_file, EnvSettingsSource(cls)()))
+        except (ValidationError, SettingsError) as error:
+            where = f"{path} or a GUARDRAIL_ variable" if path else "a GUARDRAIL_ variable"
+            cause = explain(error) if isinstance(error, ValidationError) else error
+            raise GuardrailError(f"{where}: {cause}") from None
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        document = yaml.safe_load(read_text(path))
+    except yaml.YAMLError as error:
+        # The parser's own message quotes the line, which may hold a key.
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "")
+        line = f" line {mark.line + 1}" if mark else ""
+        raise GuardrailError(f"{path}{line}: not valid YAML ({problem})") from None
+    if not isinstance(document, dict | None):
+        raise GuardrailError(f'{path}: must hold sections such as "policy:"; see default.yaml')
+    # A section whose lines are all commented out reads as null.
+    return {str(name): {} if body is None else body for name, body in (document or {}).items()}
+
+
+def _overlaid(under: Any, over: Any) -> Any:
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {name: _overlaid(under.get(name), value) for name, value in over.items()}

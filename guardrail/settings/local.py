@@ -1,0 +1,18 @@
+"""Settings of the judge that runs on this machine."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from guardrail.settings.section import Section
+
+
+class LocalSettings(Section):
+    """The local judge."""
+
+    cache: Path | None = None
+    """Where the prepared model is kept. By default, in the Hugging Face cache (HF_HOME)."""
+    threads: int | None = Field(None, ge=1, le=256)
+    """How many cores run the model. By default, all that the process may use, up to 8."""
+    supported_from: float = Field(0.5, gt=0, lt=1)
+    """A claim is supported from this probability."""

@@ -1,0 +1,1 @@
+"""Reading answers and sources: segments, citations, sentences, quotes and passages."""

@@ -1,0 +1,118 @@
+"""From Markdown to plain sentences and words. Nothing that the reader would see is dropped."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+import snowballstemmer
+
+_TYPOGRAPHY = str.maketrans(
+    dict.fromkeys("‐‑‒–−", "-")
+    | dict.fromkeys("“”„«»", '"')
+    | dict.fromkeys("‘’", "'")
+    | dict.fromkeys("\u00ad\u200b\u200c\u200d\u2060\ufeff\r", "")
+    | {"μ": "µ", "⁄": "/", "∕": "/", "∙": "·", "⋅": "·"}
+)
+_BLOCK_MARKER = re.compile(
+    r"^[ \t]*(?:>[ \t]*)*(?:#{1,6}|[-*+•◦▪]|[0-9]{1,3}[.)])[ \t]+|^[ \t]*(?:>[ \t]+)+(?![0-9])",
+    re.MULTILINE,
+)
+_FENCE_OR_RULE = re.compile(r"^[ \t]*(?:(?:```|~~~)[a-z]{0,12}|[-=*_]{3,})[ \t]*$", re.MULTILINE)
+_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\((?:https?://|#|mailto:)[^\s()\[\]]*\)")
+_EMPHASIS = re.compile(r"\*\*|`+|(?<![\w*])[*_]{1,2}(?=\S)|(?<=\S)[*_]{1,2}(?![\w*])")
+_TAG = re.compile(r"</?(?:b|i|u|em|strong|sup|sub|span|p|br ?/?)>")
+_FRACTION = re.compile(r"(?<=[0-9])(?=[¼-¾⅐-⅞])")
+_POWER = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])")
+_RULE = re.compile(r"[\s|:=*_+-]*")
+
+_SENTENCE_END = re.compile(
+    r"(?<![.!?])[.!?]+[\"')\]”’]{0,3}(?=\s+[\"'(\[“*]{0,3}[^\W_a-z])|。|(?<=[:.!?])(?=\r?\n)"
+)
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:al|vs|e\.g|i\.e|cf|approx|ca|figs?|dr|prof|mr|mrs|ms|st|vol|pp|spp?|inc|max|resp)"
+    r"|(?-i:(?<![\w/°-])[A-Z])|\b[a-z]\.[a-z])$",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?")
+FUNCTION_WORDS = frozenset(
+    """a about after all also an and any are as at be because been before being between both but
+    by can could did do does during each either for from had has have having he her his how however
+    i if in into is it its may might more most much must of on one only or other our per s shall
+    she should since so some such than that the their them then there these they this those through
+    thus to too up upon us very via was we were what when where whether which while who whom whose
+    why will with within would you your""".split()
+)
+
+
+def normalise(text: str) -> str:
+    """One spelling for the dashes, quotes, spaces and exponents that journals vary."""
+    if text.isascii():
+        return text.replace("\r", "")
+    # Kept apart first: NFKC would turn 1½ into 11/2, and 10³ into 103.
+    text = _POWER.sub("^", _FRACTION.sub(" ", text))
+    return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+
+
+def plain(markdown: str) -> str:
+    """The words that Markdown shows, without its markers."""
+    text = _FENCE_OR_RULE.sub("", normalise(html.unescape(markdown)))
+    text = _LINK.sub(r"\1", _BLOCK_MARKER.sub("", text))
+    text = _EMPHASIS.sub("", _TAG.sub(lambda tag: " " * ("br" in tag[0]), text))
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
+
+
+def is_rule(line: str) -> bool:
+    """A horizontal rule, or the line of dashes under a table's header."""
+    return bool(_RULE.fullmatch(line))
+
+
+def cells(row: str) -> list[str]:
+    separator = "|" if "|" in row else "\t"
+    return [plain(cell) for cell in row.strip(" \r\n").strip("|").split(separator)]
+
+
+def read_row(row: str, header: str) -> str:
+    """A table row as a phrase: "Drug: meloxicam, Dose (mg/kg): 0.05" has "0.05 mg/kg"."""
+    names, values = cells(header) if header else [], cells(row)
+    phrases = []
+    for place, value in enumerate(values):
+        name = names[place] if place < len(names) else ""
+        unit = re.fullmatch(r"(.*?)(?: ?[(\[]([^()\[\]]+)[)\]]|, (.+))|(\S+/\S+)", name)
+        if unit and re.fullmatch(r"[\d.,<>≤≥~± -]*\d(?: to [\d.,]+)?", value):
+            name, value = unit[1] or "", f"{value} {unit[2] or unit[3] or unit[4]}"
+        if not is_rule(value):
+            phrases.append(f"{name}: {value}" if name else value)
+    return ", ".join(phrases)
+
+
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for stop in _SENTENCE_END.finditer(text):
+        before = text[max(start, stop.start() - 8) : stop.start()]
+        if stop.end() > start and not (stop[0] == "." and _ABBREVIATION.search(before)):
+            yield start, stop.end()
+            start = stop.end()
+    if start < len(text):
+        yield start, len(text)
+
+
+def sentences(text: str) -> list[str]:
+    found = (" ".join(text[start:end].split()) for start, end in sentence_spans(text))
+    return [sentence for sentence in found if sentence]
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    # A stemmer holds state, and this is called from several threads.
+    return str(snowballstemmer.stemmer("english").stemWord(word[:40]))
+
+
+def terms(text: str) -> list[str]:
+    """The stems of the words that carry meaning."""
+    return [stem(word) for word in words(text) if word not in FUNCTION_WORDS]

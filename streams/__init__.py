@@ -1,0 +1,1 @@
+"""Transports for the guardrail: Kafka and HTTP."""
