@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 from pydantic_settings import (
     BaseSettings,
@@ -13,7 +12,7 @@ from pydantic_settings import (
 )
 
 from guardrail.errors import GuardrailError, explain
-from guardrail.files import read_text
+from guardrail.files import parse_yaml, read_text
 from guardrail.settings.http import ProxySettings, ServeSettings
 from guardrail.settings.judge import JudgeSettings
 from guardrail.settings.kafka import KafkaSettings
@@ -61,13 +60,7 @@ class Settings(BaseSettings):
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        document = yaml.safe_load(read_text(path))
-    except yaml.YAMLError as error:
-        # The parser's own message quotes the line, which may hold a key.
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "")
-        line = f" line {mark.line + 1}" if mark else ""
-        raise GuardrailError(f"{path}{line}: not valid YAML ({problem})") from None
+    document = parse_yaml(read_text(path), str(path))
     if not isinstance(document, dict | None):
         raise GuardrailError(f'{path}: must hold sections such as "policy:"; see default.yaml')
     # A section whose lines are all commented out reads as null.
