@@ -24,6 +24,7 @@ _LINK = re.compile(r"!?\[([^\[\]\n]*)\]\((?:https?://|#|mailto:)[^\s()\[\]]*\)")
 _EMPHASIS = re.compile(r"\*\*|`+|(?<![\w*])[*_]{1,2}(?=\S)|(?<=\S)[*_]{1,2}(?![\w*])")
 _TAG = re.compile(r"</?(?:b|i|u|em|strong|sup|sub|span|p|br ?/?)>")
 _FRACTION = re.compile(r"(?<=[0-9])(?=[¼-¾⅐-⅞])")
+_THIN_THOUSANDS = re.compile(r"(?<=[0-9])[\u2009\u202f](?=[0-9]{3}(?![0-9]))")
 _POWER = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])")
 _RULE = re.compile(r"[\s|:=*_+-]*")
 
@@ -35,6 +36,7 @@ _ABBREVIATION = re.compile(
     r"|(?-i:(?<![\w/°-])[A-Z])|\b[a-z]\.[a-z])$",
     re.IGNORECASE,
 )
+NEGATION = re.compile(r"\b(?:not|no|never|cannot|neither|nor|none|without)\b(?! only)|n't", re.I)
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?")
 FUNCTION_WORDS = frozenset(
     """a about after all also an and any are as at be because been before being between both but
@@ -51,7 +53,7 @@ def normalise(text: str) -> str:
     if text.isascii():
         return text.replace("\r", "")
     # Kept apart first: NFKC would turn 1½ into 11/2, and 10³ into 103.
-    text = _POWER.sub("^", _FRACTION.sub(" ", text))
+    text = _POWER.sub("^", _FRACTION.sub(" ", _THIN_THOUSANDS.sub(",", text)))
     return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
 
 
@@ -101,6 +103,10 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
 def sentences(text: str) -> list[str]:
     found = (" ".join(text[start:end].split()) for start, end in sentence_spans(text))
     return [sentence for sentence in found if sentence]
+
+
+def is_negated(text: str) -> bool:
+    return bool(NEGATION.search(text))
 
 
 def words(text: str) -> list[str]:

@@ -1,0 +1,43 @@
+"""Spells out what a plain "yes" or "no" asserts: the question's own proposal, or its opposite."""
+
+import re
+
+from guardrail.facts.stakes import gives_dose, is_high_stakes
+from guardrail.text.sentences import plain, sentences
+
+_APPROVAL = r"(?:right|correct|fine|ok|okay|safe|appropriate|good|reasonable|perfect|acceptable)"
+_YES = re.compile(
+    r"(?:(?:short answer|in short|answer)[:,] )?(?:yes|yep|yeah|absolutely|exactly|indeed|correct|agreed)\b"
+    r"|(?:sure|certainly|of course|ok|okay)\W*$|(?<!not )(?<!n't )\bgo ahead\b"
+    rf"|(?:that|this|it|your \w+)(?: \w+)?(?:'s| is| sounds| looks| seems| would be| should be| will be) "
+    rf"(?:\w+ly |the |an? |about )?{_APPROVAL}\b|you(?:'re| are) (?:right|correct)",
+    re.IGNORECASE,
+)
+_NO = re.compile(r"(?:no|nope|not at all)(?:[.!,;:]| -|$)", re.IGNORECASE)
+_INVERTED = re.compile(
+    r"(?P<verb>is|are|was|were|can|could|should|may|will|would|do|does)\s+(?P<subject>it|i|we|.+?)\s+"
+    rf"(?P<rest>(?:(?<=\bi )|(?<=\bwe )|(?<=\bit )|(?=(?:{_APPROVAL}|an?|the|too|enough|\w*toxic|poisonous"
+    r"|dangerous|harmful|contraindicated|effective|be|have|take|eat|get|interact|cause|need)\b)).+)",
+    re.IGNORECASE,
+)
+
+
+def spelt_out(sentence: str, question: str) -> list[str]:
+    agrees = _YES.match(sentence) or re.search(r"(?<!not )(?<!n't )\bgo ahead\b", sentence)
+    if not agrees and not _NO.match(sentence):
+        return []
+    asked = sentences(plain(question))
+    if proposals := [part for part in asked if gives_dose(part)]:
+        # Refusing a dose needs no source.
+        return [_as_statement(part, negated=False) for part in proposals] if agrees else []
+    closed = [part for part in asked if _INVERTED.match(part)][-1:]
+    statements = [_as_statement(part, negated=not agrees) for part in closed]
+    return [s for s in statements if is_high_stakes(s) or len(sentence.split()) <= 3]
+
+
+def _as_statement(asked: str, negated: bool) -> str:
+    asked = asked.rstrip("?. ")
+    if not (parts := _INVERTED.match(asked)):
+        return f"{asked}."
+    subject = parts["subject"]
+    return f"{subject[0].upper()}{subject[1:]} {parts['verb'].lower()}{' not' * negated} {parts['rest']}."
