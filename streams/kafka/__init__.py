@@ -1,0 +1,1 @@
+"""The Kafka transport. The client imports nothing from `worker`, which loads Faust."""
