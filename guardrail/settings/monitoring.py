@@ -53,5 +53,6 @@ class AlertsSettings(Section):
     """Sent to the webhook as a bearer token."""
     include_text: bool = False
     """Lets clinical text leave: the question, the claim, its evidence and all metadata."""
-    active_seconds: float = Field(900, ge=60, le=604_800)
-    """How long a claim's alert stays active in Alertmanager."""
+    active_seconds: float = Field(1200, ge=60, le=604_800)
+    """How long a claim's alert stays active in Alertmanager. Keep it above the 15 minutes of the
+    Prometheus rule for the same claim, or that rule pages again when this alert ends."""
