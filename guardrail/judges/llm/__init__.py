@@ -1,0 +1,1 @@
+"""The LLM judge: three prompts, on any OpenAI-compatible endpoint."""
