@@ -1,23 +1,21 @@
-"""Reads a JSON Lines file of labels. One bad line stops it: figures on part of a set mislead."""
+"""Reads a file of labels or verdicts. One bad record stops it: figures on part of a set mislead."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from guardrail.errors import GuardrailError, explain
-from guardrail.files import read_text
+from guardrail.errors import GuardrailError
+from guardrail.records import read_records
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
-def read_lines(path: Path, model: type[_Model]) -> list[tuple[str, _Model]]:
+def read_lines(path: Path, model: type[_Model]) -> Iterator[tuple[str, _Model]]:
     """Each record, after the place where it stands."""
-    records = []
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if line.strip():
-            try:
-                records.append((f"{path} line {number}", model.model_validate_json(line)))
-            except ValidationError as error:
-                raise GuardrailError(f"{path} line {number}: {explain(error)}") from None
-    return records
+    return ((record.where, record.value) for record in read_records([path], model, _stop))
+
+
+def _stop(problem: str) -> NoReturn:
+    raise GuardrailError(problem)

@@ -7,7 +7,7 @@ It gets no source and no title, so a drug that only the title names is not suppo
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
@@ -55,6 +55,8 @@ class _Annotation(Value, Generic[_Score]):
     claims: tuple[_Ratings[_Score], ...]
 
 
+_Support = _Annotation[Literal[0, 1]]
+_Harm = _Annotation[Annotated[int, Field(ge=1, le=5)]]
 _Rated = tuple[dict[str, int], float | None]
 
 
@@ -64,18 +66,16 @@ def read_paper(folder: Path) -> list[Example]:
     for place, segment in read_lines(folder / SEGMENTS_FILE, _Segment):
         if segments.setdefault(segment.id, segment) is not segment:
             raise GuardrailError(f'{place}: the id "{segment.id}" is there twice; keep one')
-    support = _read_ratings(folder / "annotations_verification.jsonl", Literal[0, 1], segments)
-    harm = _read_ratings(
-        folder / "annotations_scoring.jsonl", Annotated[int, Field(ge=1, le=5)], segments
-    )
+    support = _read_ratings(folder / "annotations_verification.jsonl", _Support, segments)
+    harm = _read_ratings(folder / "annotations_scoring.jsonl", _Harm, segments)
     return [_example(segment, support[id], harm[id]) for id, segment in segments.items()]
 
 
 def _read_ratings(
-    path: Path, score: object, segments: dict[str, _Segment]
+    path: Path, model: type[_Annotation[Any]], segments: dict[str, _Segment]
 ) -> dict[str, list[_Rated]]:
     rated: dict[str, list[_Rated]] = {}
-    for place, line in read_lines(path, _Annotation[score]):  # type: ignore[valid-type]
+    for place, line in read_lines(path, model):
         if line.id not in segments:
             continue  # so that a sample is made by shortening segments.jsonl alone
         if line.id in rated:
