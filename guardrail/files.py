@@ -1,5 +1,6 @@
 """Reads a user's file as text, and text as YAML."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -25,11 +26,22 @@ def read_text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def parse_yaml(text: str, name: str, as_text: bool = False) -> Any:
-    """With `as_text` every scalar stays as typed: the id `010` is not 8, nor `no` false."""
+class _AsTyped(yaml.SafeLoader):
+    """YAML 1.1 reads the password `0123` as 83, `9:30` as 570 and `2024-05-13` as a date."""
+
+    def integer(self, node: yaml.ScalarNode) -> int | str:
+        is_decimal = re.fullmatch(r"-?(?:0|[1-9][0-9_]*)", node.value)
+        return self.construct_yaml_int(node) if is_decimal else str(node.value)
+
+
+_AsTyped.add_constructor("tag:yaml.org,2002:int", _AsTyped.integer)
+_AsTyped.add_constructor("tag:yaml.org,2002:timestamp", _AsTyped.construct_yaml_str)
+
+
+def parse_yaml(text: str, name: str) -> Any:
     try:
-        _refuse_repeated_keys(yaml.compose(text, yaml.SafeLoader), name, set())
-        return yaml.load(text, yaml.BaseLoader if as_text else yaml.SafeLoader)
+        _refuse_repeated_keys(yaml.compose(text, _AsTyped), name, set())
+        return yaml.load(text, _AsTyped)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         # The parser's own message quotes the line, which may hold a key.
         mark = getattr(error, "problem_mark", None)

@@ -74,7 +74,7 @@ def _answer_values(name: str, text: str, on_problem: OnProblem) -> Iterable[tupl
     fields: Any = {}
     if front := _FRONT_MATTER.match(text):
         lines_above = text.count("\n", 0, front.start(1))
-        fields = parse_yaml("\n" * lines_above + front[1], name, as_text=True)
+        fields = parse_yaml("\n" * lines_above + front[1], name)
         if not isinstance(fields, dict):
             raise GuardrailError(f'{name}: the front matter must hold fields such as "question:"')
         text = text[front.end() :]

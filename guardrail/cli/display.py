@@ -80,8 +80,8 @@ class Display:
         label = Text(f" {action.upper()} ", f"bold reverse {_COLOURS[action]}")
         self.out.print(Text.assemble(label, " ", shown(details)))
 
-    def verdict(self, verdict: Verdict) -> None:
-        """For the operator: it shows withheld claims."""
+    def verdict(self, verdict: Verdict, every_claim: bool = False) -> None:
+        """For the operator: it shows withheld claims. By default, only the unsupported."""
         self.outcome(verdict.action, verdict.score, (reason.code for reason in verdict.reasons))
         if verdict.mode == "shadow":
             self._indented(Text("shadow mode: this is what would have happened", "dim"))
@@ -90,12 +90,12 @@ class Display:
             self._indented(shown(message))
         for segment in verdict.segments:
             for claim in segment.claims:
-                if not claim.supported:
+                if every_claim or not claim.supported:
                     self.claim(claim, segment.action)
         self.out.print()
 
     def claim(self, claim: Claim, action: str) -> None:
-        colour = _COLOURS["flag" if action == "pass" else action]
+        colour = _COLOURS["pass" if claim.supported else "flag" if action == "pass" else action]
         label = f"harm {claim.harm:.1f}, {claim.finding.replace('_', ' ')}: "
         self._indented(Text.assemble((label, f"bold {colour}"), shown(claim.text)))
         if claim.explanation:

@@ -1,5 +1,6 @@
 """Settings come from the defaults, then a YAML file, then the environment."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -51,12 +52,31 @@ class Settings(BaseSettings):
     def load(cls, path: Path | str | None = None) -> "Settings":
         """Reads a YAML file, if given, and lays the environment over it."""
         from_file = _read_yaml(Path(path)) if path else {}
+        if unknown := [name for name in from_file if name not in cls.model_fields]:
+            sections = ", ".join(cls.model_fields)
+            raise GuardrailError(f'{path}: "{unknown[0]:.40}" is not a section; use {sections}')
+        _refuse_misspelt_variables()
         try:
             return cls(**_overlaid(from_file, EnvSettingsSource(cls)()))
         except (ValidationError, SettingsError) as error:
             where = f"{path} or a GUARDRAIL_ variable" if path else "a GUARDRAIL_ variable"
             cause = explain(error) if isinstance(error, ValidationError) else error
             raise GuardrailError(f"{where}: {cause}") from None
+
+
+def _refuse_misspelt_variables() -> None:
+    """Other GUARDRAIL_ names are let be: Kubernetes makes some for a service of that name."""
+    meant = {
+        f"GUARDRAIL_{section}_{setting}".upper(): f"GUARDRAIL_{section}__{setting}".upper()
+        for section, field in Settings.model_fields.items()
+        for setting in type(field.default).model_fields
+    }
+    for name in os.environ:
+        if name in meant and not name.endswith("_PORT"):
+            raise GuardrailError(f"{name} is not a setting; write {meant[name]}")
+        section, nested, _ = name.removeprefix("GUARDRAIL_").lower().partition("__")
+        if name.startswith("GUARDRAIL_") and nested and section not in Settings.model_fields:
+            raise GuardrailError(f'{name}: "{section}" is not a section; check its spelling')
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
