@@ -4,8 +4,8 @@
 """
 
 import asyncio
-import inspect
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, Self
 
 from guardrail import metrics
@@ -13,12 +13,13 @@ from guardrail.answer import Answer, Preamble, SourceLike, new_id
 from guardrail.errors import GuardrailError
 from guardrail.events import DoneEvent, ReaderEvent
 from guardrail.gate import Gate
-from guardrail.judges.protocols import Judge
-from guardrail.open_answer import Emitted, OpenAnswer
+from guardrail.judges.protocols import Case, Judge
+from guardrail.open_answer import BrokenCase, Emitted, OpenAnswer
 from guardrail.settings import Settings
+from guardrail.streaming import OnVerdict, Stream
 from guardrail.verdict import Alert, Verdict
 
-OnVerdict = Callable[[Verdict], object]  # may be async
+__all__ = ["Engine", "Guardrail", "OnVerdict"]
 
 
 class Engine:
@@ -30,7 +31,8 @@ class Engine:
             judge = choose_judge(settings)
         self.settings, self.judge = settings, judge
         self._started = False
-        self._streams: set[asyncio.Task[None]] = set()
+        self._streams: set[Stream] = set()
+        self._checks: set[OpenAnswer] = set()
         metrics.start_at_zero(settings)
 
     async def __aenter__(self) -> Self:
@@ -38,23 +40,34 @@ class Engine:
         self._started = True
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, failure: object = None, *_: object) -> None:
+        """Waits for verdicts that are owed after a `done`. Every other answer ends now."""
         self._started = False
-        await asyncio.gather(*self._streams, return_exceptions=True)
-        await self.judge.close()
+        streams = list(self._streams)
+        unfinished = [stream.opened for stream in streams if failure or not stream.told_done]
+        for opened in [*self._checks, *unfinished]:
+            opened.give_up("aborted", "the guardrail was closed")
+        try:
+            await asyncio.gather(*(stream.whole for stream in streams), return_exceptions=True)
+        finally:
+            await self.judge.close()
 
     def open(
         self,
         preamble: Preamble,
         emit: Callable[[Emitted], None],
         published: Iterable[ReaderEvent] = (),
+        counted: bool = True,
     ) -> OpenAnswer:
-        """The caller keeps the time limits. `published` is what the reader got before a replay."""
+        """The caller keeps the time limits. `published` is what the reader got before a replay.
+
+        An answer that is not `counted`, such as an operator's trial, stays out of the metrics.
+        """
         if not self._started:
             raise GuardrailError("the guardrail is not running; use `async with Guardrail()`")
         policy, limits = self.settings.policy, self.settings.limits
         gate = Gate(preamble.id or new_id(), preamble, policy, limits, published)
-        return OpenAnswer(gate, self.judge.open_case(preamble), emit)
+        return OpenAnswer(gate, self._open_case(preamble), emit, counted)
 
     async def check(
         self, answer: Answer, on_alert: Callable[[Alert], None] | None = None
@@ -69,11 +82,13 @@ class Engine:
 
         opened = self.open(answer, emit)
         timer = self._limit_time(opened)
+        self._checks.add(opened)
         try:
             opened.feed(answer.text)
             opened.end()
             return await verdict
         finally:
+            self._checks.discard(opened)
             timer.cancel()
             opened.drop()
 
@@ -84,88 +99,34 @@ class Engine:
         on_verdict: OnVerdict | None = None,
         on_alert: Callable[[Alert], None] | None = None,
         stop_on_block: bool = False,
+        counted: bool = True,
     ) -> AsyncGenerator[ReaderEvent, None]:
         """After `done`, the iteration ends when `on_verdict` has been called."""
-        events: asyncio.Queue[ReaderEvent] = asyncio.Queue()
-        verdict: asyncio.Future[Verdict] = asyncio.get_running_loop().create_future()
-        told_done = False
-
-        def emit(output: Emitted) -> None:
-            nonlocal told_done
-            if isinstance(output, Verdict):
-                verdict.set_result(output)
-            elif isinstance(output, Alert):
-                if on_alert:
-                    on_alert(output)
-            else:
-                events.put_nowait(output)
-                told_done |= isinstance(output, DoneEvent)
-                if isinstance(output, DoneEvent) and output.action == "block" and stop_on_block:
-                    asyncio.get_running_loop().call_soon(stop_generator)
-
-        def stop_generator() -> None:
-            reading.cancel()
-            opened.cut_short()
-
-        async def see_through() -> None:
-            try:
-                result = await verdict
-                if self.settings.policy.mode != "shadow":
-                    reading.cancel()
-                await asyncio.wait([reading])
-                if on_verdict and inspect.isawaitable(pending := on_verdict(result)):
-                    await pending
-            finally:
-                timer.cancel()
-
-        opened = self.open(preamble, emit)
-        timer = self._limit_time(opened)
-        reading = asyncio.create_task(self._read(chunks, opened))
-        whole = asyncio.create_task(see_through())
-        self._streams.add(whole)
-        whole.add_done_callback(self._streams.discard)
+        open_answer = partial(self.open, preamble, counted=counted)
+        stream = Stream(open_answer, chunks, self.settings, on_verdict, on_alert, stop_on_block)
+        timer = self._limit_time(stream.opened)
+        self._streams.add(stream)
+        stream.whole.add_done_callback(lambda _: timer.cancel())
+        stream.whole.add_done_callback(lambda _: self._streams.discard(stream))
         try:
-            while not isinstance(event := await events.get(), DoneEvent):
+            while not isinstance(event := await stream.next_event(), DoneEvent):
                 yield event
             yield event
             if on_verdict:
-                await asyncio.shield(whole)
+                await asyncio.shield(stream.whole)
         finally:
-            if not told_done:
-                reading.cancel()
-                opened.abandon("aborted", "the reader left before the answer was whole")
+            stream.reader_left()
+
+    def _open_case(self, preamble: Preamble) -> Case:
+        try:
+            return self.judge.open_case(preamble)
+        except Exception as error:
+            return BrokenCase(error)
 
     def _limit_time(self, opened: OpenAnswer) -> asyncio.TimerHandle:
         seconds = self.settings.limits.answer_seconds
         message = f"not whole and judged within {seconds:g} s; raise limits.answer_seconds"
-        return asyncio.get_running_loop().call_later(seconds, opened.abandon, "incomplete", message)
-
-    async def _read(self, chunks: AsyncIterable[str], opened: OpenAnswer) -> None:
-        seconds, clock = self.settings.limits.silence_seconds, asyncio.get_running_loop().time
-        silence = asyncio.timeout(seconds)
-        try:
-            async with silence:
-                async for chunk in chunks:
-                    if not isinstance(chunk, str):
-                        kind = type(chunk).__name__
-                        opened.abort("aborted", f"a chunk is {kind}; chunks must be str")
-                        return
-                    chunk.encode()  # half a surrogate pair could be neither judged nor stored
-                    opened.feed(chunk)
-                    silence.reschedule(clock() + seconds)
-            opened.end()
-        except Exception as error:
-            if silence.expired():
-                message = f"no text for {seconds:g} s; raise limits.silence_seconds"
-                opened.abort("incomplete", message)
-            else:
-                opened.abort("aborted", f"the generator raised {type(error).__name__}")
-        except asyncio.CancelledError:
-            opened.abort("aborted", "the generator was cancelled")
-            raise
-        finally:
-            if isinstance(chunks, AsyncGenerator):
-                await chunks.aclose()
+        return asyncio.get_running_loop().call_later(seconds, opened.give_up, "incomplete", message)
 
 
 class Guardrail:
@@ -199,6 +160,9 @@ class Guardrail:
 
         A block stops the generator, unless `on_verdict` is given: a verdict needs the whole text.
         """
+        if not isinstance(chunks, AsyncIterable):
+            kind = type(chunks).__name__
+            raise TypeError(f"chunks must be an async iterable of str, not {kind}")
         fields = {"id": id, "question": question, "sources": sources, "metadata": metadata}
         preamble = Preamble.model_validate(fields)
         return self._engine.stream(preamble, chunks, on_verdict, stop_on_block=on_verdict is None)

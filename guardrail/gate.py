@@ -1,7 +1,7 @@
 """The gate: a state machine for one answer, with no I/O, clock or asyncio.
 
 Text and judgements go in, in any order. Segments to judge, events for the reader and alerts come
-out. Its laws, each a property test in tests/test_gate_laws.py:
+out. Its laws, each a property test in tests/guardrail/test_gate_laws.py:
 
 1. Segments tile the answer.
 2. Judgements apply in segment order, whenever they return. Chunking and timing change nothing;
@@ -26,7 +26,7 @@ from datetime import datetime
 from guardrail._version import __version__
 from guardrail.answer import Preamble, pool, source_size
 from guardrail.events import ReaderEvent
-from guardrail.outlet import Outlet
+from guardrail.outlet import BEFORE_REPLAY, Outlet
 from guardrail.policy import (
     Judgement,
     Ruling,
@@ -40,6 +40,7 @@ from guardrail.scoring import Tally
 from guardrail.settings import Limits, Policy
 from guardrail.text.outline import Context, Outline
 from guardrail.text.segmenter import Segment, Segmenter
+from guardrail.text.sentences import is_rule
 from guardrail.verdict import Alert, Claim, Code, SegmentAction, SegmentVerdict, Tokens, Verdict
 
 
@@ -69,7 +70,7 @@ class Gate:
         self._outline = Outline()
         self._outputs: list[Output] = []
         self._size = 0
-        self._text_is_over = self._partial = False
+        self._text_is_over = self._partial = self._refused = False
         self.finished = False
 
         self._segments: list[Segment] = []
@@ -94,15 +95,13 @@ class Gate:
             if self._shadow:
                 self._outputs += self._outlet.pass_through(text)
             return self._take()
+        if not text:
+            return []
         self._size += len(text)
         if refusal := self._past_limits(first=self._size == len(text)):
-            self._end_text(judge_tail=False)
-            if self._shadow:
-                self._outputs += self._outlet.pass_through(text)
-            self._stop.add("block", "too_large", refusal, None)
-            self._finish()
-        else:
-            self._add(self._segmenter.feed(text))
+            self._refused = True
+            return self.give_up("too_large", refusal) + self.feed(text)
+        self._add(self._segmenter.feed(text))
         return self._take()
 
     def end(self) -> list[Output]:
@@ -118,16 +117,20 @@ class Gate:
         if not self._text_is_over:
             self._end_text(judge_tail=False)
             self._stop.add("block", code, message, None)
-        return self._after_text()
+        return self._after_text(code)
 
     def abandon(self, code: Code, message: str) -> list[Output]:
         """Blocks now, without waiting for the judge."""
+        return self.give_up(code, message) + self._after_text(code)
+
+    def give_up(self, code: Code, message: str) -> list[Output]:
+        """As `abandon`, but in shadow the text goes on passing until `end` or `abort`."""
         if not self.finished:
             if not self._text_is_over:
                 self._end_text(judge_tail=False)
             self._stop.add("block", code, message, None)
             self._finish()
-        return self._after_text()
+        return self._take()
 
     def cut_short(self) -> list[Output]:
         """After a block, the generator was stopped. What it wrote until then is still judged."""
@@ -151,13 +154,13 @@ class Gate:
         action, reasons = for_answer(self._ruling.action), self._ruling.reasons
         if not self._shadow:
             action, reasons = self._outlet.as_told(action, reasons)
-        whole = not any(segment.text.strip() for segment in self._segments[self._applied :])
+        unjudged = self._refused or any(s.text.strip() for s in self._segments[self._applied :])
         return Verdict(
             id=self._id,
             question=self._preamble.question,
             mode=self._policy.mode,
             action=action,
-            score=self._score_so_far() if whole or self._partial else None,
+            score=None if unjudged else self._score_so_far(),
             judged_at=judged_at,
             guardrail_version=__version__,
             policy=self._policy.model_dump(),
@@ -206,9 +209,11 @@ class Gate:
         self._text_is_over = True
         self._add(self._segmenter.close(), judge=judge_tail)
 
-    def _after_text(self) -> list[Output]:
+    def _after_text(self, early: Code | None = None) -> list[Output]:
         if self._shadow:
-            self._outputs += self._outlet.done("pass", None, ())
+            # That the generator failed is no judgement, and the reader must be able to tell.
+            codes = ("aborted",) if early == "aborted" else ()
+            self._outputs += self._outlet.done("pass", None, codes)
         self._advance()
         return self._take()
 
@@ -245,6 +250,9 @@ class Gate:
         sentence = self._segments[self._settled : self._applied]
         self._redacting &= not sentence[0].opens_block
         self._redacting |= "redact" in self._actions[self._settled :]
+        if not self._redacting and any(map(self._outlet.has_redacted, sentence)):
+            self._redacting = True
+            self._ruling.add("redact", "critical_claim", BEFORE_REPLAY, self._settled)
         for segment in sentence:
             if self._redacting:
                 self._redacted = True
@@ -252,7 +260,7 @@ class Gate:
             else:
                 claims = self._judgements[segment.index].claims
                 self._counted_claims = self._counted_claims.plus(claims, self._policy.exponent)
-                self._something_left |= segment.block != "header" and bool(segment.text.strip())
+                self._something_left |= segment.block != "header" and not is_rule(segment.text)
         self._settled = self._applied
 
     def _rule_on_whole(self) -> Ruling:

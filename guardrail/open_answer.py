@@ -1,6 +1,7 @@
 """Drives one gate: hands its segments to the judge, and its outputs to a transport.
 
 No method waits. Outputs arrive through `emit`, in order, and the verdict is the last of them.
+Only in shadow can text follow it: that which comes after a limit has ended the judging.
 """
 
 import asyncio
@@ -13,8 +14,10 @@ from guardrail import metrics
 from guardrail.errors import JudgeError
 from guardrail.events import ReaderEvent, SegmentEvent
 from guardrail.gate import Gate, Output, ToJudge
-from guardrail.judges.protocols import Case
+from guardrail.judges.protocols import Case, Ledger
 from guardrail.policy import Judgement
+from guardrail.text.outline import Context
+from guardrail.text.segmenter import Segment
 from guardrail.verdict import Alert, Code, Verdict
 
 Emitted = ReaderEvent | Alert | Verdict
@@ -22,14 +25,26 @@ Emitted = ReaderEvent | Alert | Verdict
 _MOST_IN_FLIGHT = 32  # so that one huge answer cannot fill the judge's queue
 
 
+class BrokenCase:
+    """Stands in for a case that the judge could not open, so that `on_judge_error` decides."""
+
+    def __init__(self, error: Exception) -> None:
+        self._error, self.ledger = error, Ledger()
+
+    async def judge(self, segment: Segment, context: Context) -> Judgement:
+        raise self._error.with_traceback(None)
+
+
 class OpenAnswer:
-    def __init__(self, gate: Gate, case: Case, emit: Callable[[Emitted], None]) -> None:
-        self._gate, self._case, self._emit = gate, case, emit
+    def __init__(
+        self, gate: Gate, case: Case, emit: Callable[[Emitted], None], counted: bool = True
+    ) -> None:
+        self._gate, self._case, self._emit, self._counted = gate, case, emit, counted
         self._queued: deque[ToJudge] = deque()
         self._in_flight: set[asyncio.Task[None]] = set()
         self._size = 0
         self._arrivals: deque[tuple[int, float]] = deque()
-        self.closed = False
+        self._dropped = self.closed = False
         metrics.OPEN_ANSWERS.inc()
 
     @property
@@ -38,6 +53,8 @@ class OpenAnswer:
         return len(self._queued) + len(self._in_flight)
 
     def feed(self, text: str) -> None:
+        if not text:
+            return
         self._size += len(text)
         self._arrivals.append((self._size, time.monotonic()))
         self._handle(self._gate.feed(text))
@@ -53,12 +70,20 @@ class OpenAnswer:
         """Blocks now, without waiting for the judge."""
         self._handle(self._gate.abandon(code, message))
 
+    def give_up(self, code: Code, message: str) -> None:
+        """As `abandon`, but in shadow the text goes on passing until `end` or `abort`."""
+        self._handle(self._gate.give_up(code, message))
+
     def cut_short(self) -> None:
         """After a block: the generator is stopped, and the verdict is `partial`."""
         self._handle(self._gate.cut_short())
 
     def drop(self) -> None:
         """Stops all work and gives no verdict, as when another worker takes the answer over."""
+        self._dropped = True
+        self._close()
+
+    def _close(self) -> None:
         if not self.closed:
             self.closed = True
             metrics.OPEN_ANSWERS.dec()
@@ -68,24 +93,36 @@ class OpenAnswer:
             self._in_flight.clear()
 
     def _handle(self, outputs: list[Output]) -> None:
-        # In shadow, text still passes after the gate has given up on it.
         for output in outputs:
+            if self._dropped:
+                return
             if isinstance(output, ToJudge):
                 self._queued.append(output)
                 continue
-            if isinstance(output, SegmentEvent):
+            if isinstance(output, SegmentEvent) and self._counted:
                 self._observe_hold(output)
-            elif isinstance(output, Alert):
+            elif isinstance(output, Alert) and self._counted:
                 metrics.count_alert(output)
-            self._emit(output)
+            self._tell(output)
         if self._gate.finished and not self.closed:
-            self.drop()
+            self._close()
             ledger = self._case.ledger
             verdict = self._gate.verdict(datetime.now(UTC), ledger.judges, ledger.tokens)
-            metrics.count_verdict(verdict)
-            self._emit(verdict)
+            if self._counted:
+                metrics.count_verdict(verdict)
+            self._tell(verdict)
         while self._queued and len(self._in_flight) < _MOST_IN_FLIGHT and not self.closed:
             self._in_flight.add(asyncio.create_task(self._judge(self._queued.popleft())))
+
+    def _tell(self, output: Emitted) -> None:
+        try:
+            self._emit(output)
+        except Exception as error:
+            # A listener that fails on an alert must not cost the reader the `done` behind it.
+            message = f"a listener failed on a {type(output).__name__}"
+            asyncio.get_running_loop().call_exception_handler(
+                {"message": message, "exception": error}
+            )
 
     def _observe_hold(self, event: SegmentEvent) -> None:
         while self._arrivals[0][0] < event.end and len(self._arrivals) > 1:
@@ -97,6 +134,10 @@ class OpenAnswer:
             judgement = await self._case.judge(work.segment, work.context)
         except JudgeError as error:
             judgement = _failed(error)
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            judgement = _failed(JudgeError("internal", "the judge's work was cancelled"))
         except Exception as error:
             # Only the type is told: the message could quote the answer.
             judgement = _failed(JudgeError("internal", f"the judge raised {type(error).__name__}"))

@@ -14,6 +14,7 @@ from guardrail.text.sentences import is_rule, plain, sentences
 _LONGEST_LINE = 600
 _LONGEST_PRECEDING = 2000
 _MOST_EARLIER_MARKS = 12
+_EMPTY_LINE = re.compile(r"[ \t\r]*\n")
 _REFERENCES = re.compile(
     r"(references?|sources?|bibliography|citations?|works cited|further reading):?", re.IGNORECASE
 )
@@ -40,7 +41,7 @@ class Outline:
 
     def __init__(self) -> None:
         self._headers: list[tuple[int, str]] = []
-        self._items: list[tuple[int, str]] = []
+        self._items: list[tuple[float, str]] = []
         self._lead_in = ""
         self._table_header = ""
         self._preceding = ""
@@ -67,21 +68,32 @@ class Outline:
         return context
 
     def _parents_of(self, segment: Segment) -> list[str]:
-        if segment.block != "item":
+        if segment.block not in ("item", "paragraph"):
             return []
         return [text for depth, text in self._items[-8:] if depth < segment.depth]
 
     def _leave_blocks_before(self, segment: Segment) -> None:
-        if segment.block != "row":
+        if segment.block != "row" or _EMPTY_LINE.match(segment.text):
             self._table_header = ""
         if segment.block == "header":
             self._headers = [entry for entry in self._headers if entry[0] < segment.depth]
             self._items, self._lead_in, self._preceding = [], "", ""
         elif segment.block == "item" and segment.opens_block:
-            while self._items and self._items[-1][0] >= segment.depth:
-                self._items.pop()
+            self._leave_items_from(segment.depth)
+        elif self._is_inside_item(segment):
+            if segment.opens_block:
+                self._leave_items_from(segment.depth - 0.5)
         elif segment.block == "paragraph" and (self._items or not self._lead_in.endswith(":")):
             self._items, self._lead_in = [], ""
+
+    def _leave_items_from(self, depth: float) -> None:
+        while self._items and self._items[-1][0] >= depth:
+            self._items.pop()
+
+    def _is_inside_item(self, segment: Segment) -> bool:
+        """An indented paragraph belongs to the item above it."""
+        is_indented = bool(self._items) and segment.depth > self._items[0][0]
+        return segment.block == "paragraph" and is_indented
 
     def _remember(self, segment: Segment) -> None:
         prose = segment.prose[-_LONGEST_PRECEDING:]
@@ -97,6 +109,9 @@ class Outline:
         elif segment.block == "row":
             if not self._table_header and not is_rule(prose):
                 self._table_header = prose.strip()
+        elif self._is_inside_item(segment):
+            if last.endswith(":"):  # it leads in to items of its own indent
+                self._items.append((segment.depth - 0.5, last))
         elif segment.block == "paragraph" and last:
             self._lead_in = last
         if segment.block != "header":

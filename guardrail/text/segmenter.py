@@ -51,7 +51,7 @@ class Segment:
     text: str
     marks: tuple[Mark, ...] = ()
     block: Block = "paragraph"
-    depth: int = 0  # a header's level, or an item's indent
+    depth: int = 0  # a header's level, or the indent of an item or a paragraph
     opens_block: bool = True
     ends_sentence: bool = True
 
@@ -109,7 +109,7 @@ class Segmenter:
                 self._has_ink = True
                 position = mark.end
                 if not mark.unclosed and self._has_words and self._block in ("paragraph", "item"):
-                    stop_before_run = last in _STOPS if not in_run else stop_before_run
+                    stop_before_run = last in _STOPS
                     in_run, stop_after_run = True, False
                 continue
             if character.isspace():
@@ -176,6 +176,8 @@ class Segmenter:
         elif _ITEM_MARKER.fullmatch(marker):
             self._open("item", line, depth=first - line)
         else:
+            if self._opens_block and not self._has_ink:
+                self._depth = first - line
             return first
         self._has_ink = True
         return first if marker.startswith("[") else after
@@ -253,6 +255,9 @@ class Segmenter:
                     target = self._text(position + 2, close or 0)
                     if close is None or not (source := source_id_of(target, self._source_ids)):
                         break
+                    # Markdown shows such a target, so it is text, and must be judged.
+                    if source not in self._source_ids and len(source.split()) > 1:
+                        break
                     return Mark(
                         bracket, close + 1, (source,), self._text(bracket + 2, position - 1)
                     )
@@ -270,7 +275,7 @@ class Segmenter:
 
     def _unit_follows(self, position: int) -> _Scan[bool]:
         """In "give [5] mg/kg" the number is a dose, and must stay in the text to be judged."""
-        if (yield from self._at(position)) == " ":
+        if (yield from self._at(position)) in (" ", "\u00a0", "\u202f"):
             position += 1
         end = position
         while end - position < 8 and (yield from self._at(end)).isalpha():
