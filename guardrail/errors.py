@@ -2,6 +2,8 @@
 
 from pydantic import ValidationError
 
+from guardrail.verdict import Code
+
 _MOST_PROBLEMS_SHOWN = 5
 _EXPECTED = {"tuple_type": "a list", "dict_type": "an object", "model_type": "an object"}
 
@@ -16,6 +18,14 @@ class JudgeError(GuardrailError):
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(message)
         self.kind = kind
+
+
+class TextError(Exception):
+    """A transport's chunks raise this to end their answer with a code of their own."""
+
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 def explain(error: ValidationError) -> str:

@@ -25,6 +25,9 @@ class MoreSources(Value):
     id: Id
     seq: Seq
     sources: tuple[Source, ...]
+    continues: bool = Field(
+        False, description="The first source's text goes on from the last source so far."
+    )
 
 
 class Delta(Value):
@@ -39,6 +42,9 @@ class End(Value):
     id: Id
     seq: Seq
     aborted: bool = False
+    partial: bool = Field(
+        False, description="The generator was stopped after a block; the verdict is partial."
+    )
     deadline: AwareDatetime | None = None
 
 

@@ -11,6 +11,7 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterable, Callable
 from contextlib import suppress
 
+from guardrail.errors import TextError
 from guardrail.events import DoneEvent, ReaderEvent
 from guardrail.open_answer import Emitted, OpenAnswer
 from guardrail.settings import Settings
@@ -102,6 +103,8 @@ class Stream:
                 if not self._wants_text:
                     return
             self.opened.end()
+        except TextError as error:
+            self.opened.abort(error.code, str(error))
         except Exception as error:
             # Only the type is told: the message could hold a key.
             self.opened.abort("aborted", f"the generator raised {type(error).__name__}")

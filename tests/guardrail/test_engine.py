@@ -6,6 +6,7 @@ from prometheus_client import REGISTRY
 from guardrail import Answer, DoneEvent, Guardrail, GuardrailError, Settings
 from guardrail.answer import Preamble
 from guardrail.engine import Engine
+from guardrail.errors import TextError
 from tests.scripted_judge import ScriptedJudge
 
 SOUND = "Sound [1]. "
@@ -97,6 +98,7 @@ async def test_segments_are_judged_together_but_one_answer_cannot_fill_the_judge
         (RuntimeError("key sk-1"), "raised RuntimeError"),
         (TimeoutError(), "raised TimeoutError"),
         (asyncio.CancelledError(), "cancelled"),
+        (TextError("aborted", "the socket closed"), "the socket closed"),
         (b"bytes", "bytes; chunks must be str"),
         (None, "NoneType; chunks must be str"),
         ("\ud83d", "surrogate"),
