@@ -149,7 +149,7 @@ def health_panels() -> list[timeseries.Panel]:
         ),
         graph(
             "Judge errors a minute",
-            "Each is a segment that was not judged.",
+            "Each left a segment unjudged, unless a fallback judge took over.",
             {"{{kind}}": f"60 * {rate('judge_errors_total', by='kind')}"},
             "short",
         ),

@@ -132,7 +132,9 @@ tests:
     interval: 1m
     input_series:
       - {series: 'guardrail_answers_total{job="flaky", mode="stream"}', values: 0+10x20}
-      - {series: 'guardrail_reasons_total{job="flaky", code="judge_failed"}', values: 0+1x20}
+      - {series: 'guardrail_judge_errors_total{job="flaky", kind="timeout"}', values: 0+1x20}
+      - {series: 'guardrail_judge_errors_total{job="flaky", kind="unsupported_language"}', values: 0+5x20}
+      - {series: 'guardrail_judge_errors_total{job="trial", kind="auth"}', values: 0+30x20}
       - {series: 'guardrail_answers_total{job="down", mode="stream"}', values: 0+10x20}
       - {series: 'guardrail_reasons_total{job="down", code="judge_failed"}', values: 0+10x20}
       - {series: 'guardrail_answers_total{job="trial", mode="shadow"}', values: 0+10x20}
@@ -143,20 +145,23 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: flaky}
             exp_annotations:
-              summary: The judge fails on 10% of answers.
+              summary: The judge has 0.10 errors for each answer.
               runbook: docs/runbook.md#guardrailjudgeerrors
           - exp_labels: {severity: page, job: down}
-            exp_annotations: &all_fail
+            exp_annotations:
               summary: The judge fails on 100% of answers.
               runbook: docs/runbook.md#guardrailjudgeerrors
-          - {exp_labels: {severity: warning, job: down}, exp_annotations: *all_fail}
-          - {exp_labels: {severity: warning, job: trial}, exp_annotations: *all_fail}
+          - exp_labels: {severity: warning, job: trial}
+            exp_annotations:
+              summary: The judge has 3.00 errors for each answer.
+              runbook: docs/runbook.md#guardrailjudgeerrors
 
   - name: one judge error on a quiet night fires nothing
     interval: 1m
     input_series:
       - {series: 'guardrail_answers_total{job="w", mode="stream"}', values: 0 1x20}
       - {series: 'guardrail_reasons_total{job="w", code="judge_failed"}', values: 0 1x20}
+      - {series: 'guardrail_judge_errors_total{job="w", kind="timeout"}', values: 0 1x20}
     alert_rule_test:
       - {alertname: GuardrailJudgeErrors, eval_time: 5m}
       - {alertname: GuardrailJudgeErrors, eval_time: 7m}

@@ -32,6 +32,11 @@ groups:
           sum by (job) (increase(guardrail_answer_score_sum[1d] offset 1h))
           / (sum by (job) (increase(guardrail_answer_score_count[1d] offset 1h)) >= 20)
 
+      # Errors that a fallback judge made good are in the first, and not in the second.
+      - record: job:guardrail_judge_errors:per_answer5m
+        expr: |
+          sum by (job) (increase(guardrail_judge_errors_total{kind!="unsupported_language"}[5m]))
+          / (job:guardrail_answers:increase5m > 0)
       - record: job:guardrail_judge_failed:ratio5m
         expr: |
           sum by (job) (increase(guardrail_reasons_total{code="judge_failed"}[5m]))
@@ -82,11 +87,11 @@ groups:
 
       # `for` is longer than the ratio's window, so one failure on a quiet night fires neither.
       - alert: GuardrailJudgeErrors
-        expr: job:guardrail_judge_failed:ratio5m > 0.02
+        expr: job:guardrail_judge_errors:per_answer5m > 0.02
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The judge fails on {{ $value | humanizePercentage }} of answers.
+          summary: The judge has {{ $value | printf "%.2f" }} errors for each answer.
           runbook: docs/runbook.md#guardrailjudgeerrors
       - alert: GuardrailJudgeErrors
         expr: |

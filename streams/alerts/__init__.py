@@ -1,0 +1,1 @@
+"""`guardrail alerts`: takes critical claims from their topic to the people who must know."""
