@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from uuid import uuid4
 
 from pydantic import (
+    AfterValidator,
     AliasChoices,
     BaseModel,
     BeforeValidator,
@@ -19,6 +20,7 @@ _SOURCE_TEXT_NAMES = ("text", "content", "page_content", "pageContent")
 _SOURCE_NAMES = {"id", "title", "url", *_SOURCE_TEXT_NAMES}
 _PAPER_NAMES = {"user_question", "synthesis_content"}
 _MOST_IGNORED_FIELDS = 20
+_DEEPEST_METADATA = 32
 
 
 class Value(BaseModel):
@@ -31,7 +33,35 @@ def _number_as_text(value: object) -> object:
     return str(value) if type(value) in (int, float) else value
 
 
-Id = Annotated[str, Field(min_length=1, max_length=512), BeforeValidator(_number_as_text)]
+def _storable_text(text: str) -> str:
+    """Refused at the door: later, it would be the verdict that could not be stored."""
+    try:
+        if not text.isascii():
+            text.encode()
+    except UnicodeEncodeError as error:
+        raise ValueError(f"holds half a surrogate pair, at character {error.start}") from None
+    return text
+
+
+def _storable_metadata(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    level: list[JsonValue] = [metadata]
+    for _ in range(_DEEPEST_METADATA + 1):
+        inner: list[JsonValue] = []
+        for value in level:
+            if isinstance(value, str):
+                _storable_text(value)
+            elif isinstance(value, dict):
+                inner += [*value, *value.values()]
+            elif isinstance(value, list):
+                inner += value
+        if not (level := inner):
+            return metadata
+    raise ValueError(f"is nested more than {_DEEPEST_METADATA} deep; flatten it")
+
+
+_IdText = Annotated[str, Field(min_length=1, max_length=512)]
+Id = Annotated[_IdText, BeforeValidator(_number_as_text, json_schema_input_type=_IdText | float)]
+_Text = Annotated[str, AfterValidator(_storable_text)]
 
 
 def new_id() -> str:
@@ -46,32 +76,39 @@ class Source(Value):
     """A document that an answer may cite. Without an id, it is known by its place, from 1."""
 
     id: Id | None = None
-    title: str = ""
-    url: str = ""
-    text: str = Field("", validation_alias=AliasChoices(*_SOURCE_TEXT_NAMES))
+    title: _Text = ""
+    url: _Text = ""
+    text: _Text = Field("", validation_alias=AliasChoices(*_SOURCE_TEXT_NAMES))
 
     @model_validator(mode="before")
     @classmethod
-    def _read_bare_text(cls, given: Any) -> Any:
-        if isinstance(given, str):
-            return {"text": given}
+    def _drop_empty_fields(cls, given: Any) -> Any:
         if isinstance(given, Mapping):
             return {name: value for name, value in given.items() if value not in (None, "")}
         return given
 
 
+def _read_bare_text(given: object) -> object:
+    return {"text": given} if isinstance(given, str) else given
+
+
 SourceLike = Source | str | Mapping[str, Any]
+Sources = tuple[
+    Annotated[Source, BeforeValidator(_read_bare_text, json_schema_input_type=Source | str)], ...
+]
 
 
 class Preamble(Value):
     """All that is known of an answer before its first character."""
 
     id: Id | None = None
-    question: str = Field("", validation_alias=AliasChoices("question", "user_question"))
-    sources: tuple[Source, ...] = ()
-    metadata: dict[str, JsonValue] = {}
-    ignored_fields: tuple[str, ...] = Field(
-        (), description="Filled in on reading, so that `no_sources` can name a misspelt field."
+    question: _Text = Field("", validation_alias=AliasChoices("question", "user_question"))
+    sources: Sources = ()
+    metadata: Annotated[dict[str, JsonValue], AfterValidator(_storable_metadata)] = {}
+    ignored_fields: tuple[Annotated[str, Field(max_length=60)], ...] = Field(
+        (),
+        max_length=_MOST_IGNORED_FIELDS,
+        description="Filled in on reading, so that `no_sources` can name a misspelt field.",
     )
 
     @model_validator(mode="before")
@@ -93,7 +130,7 @@ class Preamble(Value):
 class Answer(Preamble):
     """A whole answer. Only `text` is required."""
 
-    text: str = Field(validation_alias=AliasChoices("text", "synthesis_content"))
+    text: _Text = Field(validation_alias=AliasChoices("text", "synthesis_content"))
 
     @model_validator(mode="before")
     @classmethod

@@ -35,7 +35,8 @@ def explain(error: ValidationError) -> str:
         field = ".".join(str(part) for part in problem["loc"])
         kind, message = problem["type"], problem["msg"].removeprefix("Value error, ")
         if kind == "missing":
-            found = ", ".join(f'"{name:.40}"' for name in map(str, list(problem["input"])[:12]))
+            names = [str(name) for name in problem["input"] if name != "ignored_fields"]
+            found = ", ".join(f'"{name:.40}"' for name in names[:12])
             hint = f" (found {found}); add or rename the field" if found else ""
             problems.append(f'"{field}" is missing{hint}')
         elif kind == "extra_forbidden":

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
 
-from guardrail.answer import Id, Preamble, Source, Value
+from guardrail.answer import Id, Preamble, Sources, Value
 from guardrail.verdict import Action, Mode, SegmentAction, Share
 
 Seq = Annotated[int, Field(ge=0)]
@@ -24,7 +24,7 @@ class MoreSources(Value):
     type: Literal["sources"] = "sources"
     id: Id
     seq: Seq
-    sources: tuple[Source, ...]
+    sources: Sources
     continues: bool = Field(
         False, description="The first source's text goes on from the last source so far."
     )

@@ -46,6 +46,8 @@ def parse_yaml(text: str, name: str) -> Any:
         # The parser's own message quotes the line, which may hold a key.
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or getattr(error, "reason", "a malformed value")
+        if "alias" in str(problem) or "tag" in str(problem):  # the two that quote a value
+            problem = "a value that starts with *, & or ! needs quotes"
         line = f" line {mark.line + 1}" if mark else ""
         raise GuardrailError(f"{name}{line}: not valid YAML ({problem})") from None
 

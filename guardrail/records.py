@@ -22,9 +22,12 @@ OnProblem = Callable[[str], object]
 _Parse = Callable[[str, str, OnProblem], Iterable[tuple[str, Any]]]
 
 _PROSE_SUFFIXES = (".md", ".markdown")
+_OPEN_SUFFIXES = ("", ".txt")  # what they hold decides
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _LOOKS_LIKE_JSON = re.compile(r'\A\s*(?:\[\s*)?\{|\A\s*\[\s*\]\s*\Z|^\{ *"', re.MULTILINE)
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:#.*\n)*\w+:(?s:.*?))\n---[ \t]*\n+")
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*\n+", re.DOTALL)
+# Without one of these, what stands between two rules is text, and must be judged.
+_ANSWER_FIELD = re.compile(r"^(?:id|question|sources|metadata):", re.MULTILINE)
 _CLOSER_OF = {"{": "}", "[": "]"}
 
 
@@ -67,12 +70,13 @@ def _read(
 
 def _answer_values(name: str, text: str, on_problem: OnProblem) -> Iterable[tuple[str, Any]]:
     suffix = Path(name).suffix.lower()
-    if suffix in _JSON_SUFFIXES or (
-        suffix not in _PROSE_SUFFIXES and _LOOKS_LIKE_JSON.search(text)
-    ):
+    looks_like_json = suffix not in _PROSE_SUFFIXES and _LOOKS_LIKE_JSON.search(text)
+    if suffix in _JSON_SUFFIXES or looks_like_json:
         return _json_values(name, text, on_problem)
+    if suffix not in _PROSE_SUFFIXES + _OPEN_SUFFIXES:
+        raise GuardrailError(f"{name}: answers must be .json, .jsonl, .md or .txt; convert it")
     fields: Any = {}
-    if front := _FRONT_MATTER.match(text):
+    if (front := _FRONT_MATTER.match(text)) and _ANSWER_FIELD.search(front[1]):
         lines_above = text.count("\n", 0, front.start(1))
         fields = parse_yaml("\n" * lines_above + front[1], name)
         if not isinstance(fields, dict):
