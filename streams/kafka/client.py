@@ -24,6 +24,11 @@ _KEPT_OF_ID = 400
 log = logging.getLogger("streams")
 
 
+def generation_id(name: str | None) -> str:
+    """An id that has not been used, and that begins with the caller's own."""
+    return f"{name[:_KEPT_OF_ID]}.{new_id()[:12]}" if name else new_id()
+
+
 class GateClient:
     """Use as `async with GateClient("localhost:9092") as client`. One serves many answers at once.
 
@@ -85,7 +90,7 @@ class GateClient:
         async def whole() -> AsyncGenerator[str, None]:
             yield answer.text
 
-        wire_id = f"{answer.id[:_KEPT_OF_ID]}.{new_id()}" if answer.id else new_id()
+        wire_id = generation_id(answer.id)
         generation = await self._begin(wire_id, answer, read_gated=False, read_verdict=True)
         try:
             await generation.forward(whole())

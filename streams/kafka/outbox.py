@@ -13,6 +13,7 @@ from typing import Any
 from aiokafka import AIOKafkaProducer, errors
 from aiokafka.partitioner import murmur2
 
+from guardrail.errors import GuardrailError
 from guardrail.settings.kafka import KafkaSettings
 from streams.kafka.connection import clear_errors, connection_arguments, explain_failure
 
@@ -47,16 +48,19 @@ class _Parcel:
 
 class Outbox:
     def __init__(
-        self, kafka: KafkaSettings, permit: Callable[[], Awaitable[None]] | None = None
+        self,
+        kafka: KafkaSettings,
+        permit: Callable[[], Awaitable[None]] | None = None,
+        on_refusal: Callable[[GuardrailError], None] | None = None,
     ) -> None:
         """`permit` is awaited just before each write to a broker, retries included."""
-        self._kafka, self._permit = kafka, permit
+        self._kafka, self._permit, self._on_refusal = kafka, permit, on_refusal
         self._producer: AIOKafkaProducer | None = None
         self._connecting = asyncio.Lock()
         self._parcels: dict[tuple[str, int], _Parcel] = {}
         self._senders: dict[tuple[str, int], asyncio.Task[None]] = {}
         self._retired: dict[AIOKafkaProducer, asyncio.Task[None]] = {}
-        self._closed = False
+        self.closed = False
         self.unsent_bytes = 0
 
     async def start(self, *topics: str) -> None:
@@ -89,7 +93,7 @@ class Outbox:
         give_up = time.monotonic() + patience
         while self._senders and (left := give_up - time.monotonic()) > 0:
             await asyncio.wait(self._senders.values(), timeout=left)
-        self._closed = True
+        self.closed = True
         for sender in self._senders.values():
             sender.cancel()
         self._retire(self._producer)
@@ -102,12 +106,15 @@ class Outbox:
             await producer.client.close()
 
     async def _send_parcels(self, lane: tuple[str, int]) -> None:
-        while not self._closed and (parcel := self._parcels.pop(lane, None)):
+        while not self.closed and (parcel := self._parcels.pop(lane, None)):
             try:
                 await self._send(parcel, *lane)
                 parcel.stored.set_result(None)
             except Exception as error:
-                parcel.stored.set_exception(explain_failure(self._kafka, error))
+                parcel.stored.set_exception(refusal := explain_failure(self._kafka, error))
+                if self._on_refusal:
+                    parcel.stored.exception()  # so that asyncio does not log it as unheard
+                    self._on_refusal(refusal)
             self.unsent_bytes -= parcel.size
         del self._senders[lane]
 
@@ -155,7 +162,7 @@ class Outbox:
         async def send_if_permitted(*arguments: Any, **options: Any) -> Any:
             if self._permit:
                 await self._permit()
-            if self._closed:
+            if self.closed:
                 raise errors.ProducerClosed()
             return await send(*arguments, **options)
 
@@ -163,6 +170,6 @@ class Outbox:
 
     def _retire(self, producer: AIOKafkaProducer | None) -> None:
         if producer is not None and producer is self._producer:
-            self._producer = None
             self._retired[producer] = asyncio.create_task(producer.stop())
+            self._producer = None
             self._retired[producer].add_done_callback(lambda _: self._retired.pop(producer))
