@@ -14,7 +14,7 @@ from guardrail.evaluation.journal import Journal
 from guardrail.evaluation.judging import Judging, Outcome, Route, from_verdicts, steps
 from guardrail.evaluation.results import Results, Table, written, written_interval
 
-_ON_THE_PAGE_ONLY = ("topic", "raters", "answers")  # too long for a terminal
+_ON_THE_PAGE_ONLY = ("topic", "topic_scores", "raters", "answers")  # too long for a terminal
 
 
 class Session:
@@ -78,6 +78,7 @@ def show(display: Display, results: Results, paths: Iterable[Path]) -> None:
 
 def _table(table: Table) -> Grid:
     grid = _grid(table.title, [column.label for column in table.columns])
+    grid.columns[0].no_wrap, grid.columns[0].max_width = True, 32
     for row in table.rows:
         grid.add_row(*(shown(written(row[column.key], column.unit)) for column in table.columns))
     return grid

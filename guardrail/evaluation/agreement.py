@@ -1,6 +1,6 @@
 """The statistics. Each gives NaN where it is not defined, as on a constant column."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import krippendorff
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 Floats = NDArray[np.float64]
-Statistic = Callable[..., float]  # of one column or two
+Statistic = Callable[..., float]  # of some columns
 
 RESAMPLES = 1000
 FEWEST_QUESTIONS = 5
@@ -33,16 +33,13 @@ def mean(values: Floats) -> float:
     return float(values.mean()) if len(values) else np.nan
 
 
-def alpha(units: Iterable[Iterable[float]], level: Literal["nominal", "ordinal"]) -> float:
-    """Krippendorff's alpha. A unit is the ratings that one thing got, from any number of raters."""
-    shared = [ratings for unit in units if len(ratings := list(unit)) > 1]
-    domain = sorted({rating for ratings in shared for rating in ratings})
-    if len(domain) < 2:
+def alpha(*counts: Floats, level: Literal["nominal", "ordinal"]) -> float:
+    """Krippendorff's. Each column counts, by claim, the raters who gave one value, lowest first."""
+    table = np.array(counts).T
+    table = table[table.sum(axis=1) > 1]
+    if np.count_nonzero(table.sum(axis=0)) < 2:
         return np.nan
-    counts = np.array([[ratings.count(value) for value in domain] for ratings in shared])
-    return float(
-        krippendorff.alpha(value_counts=counts, value_domain=domain, level_of_measurement=level)
-    )
+    return float(krippendorff.alpha(value_counts=table.astype(int), level_of_measurement=level))
 
 
 def interval(

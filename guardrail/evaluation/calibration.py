@@ -47,7 +47,7 @@ class Aim:
 @dataclass(frozen=True, slots=True)
 class _Decided:
     example: Example
-    critical: bool  # or else sound
+    text: TextRow
     withheld: bool
 
 
@@ -59,9 +59,10 @@ class Trade:
         self._unit = "segment" if data.kind == "paper" else by
         comparison = compare(outcomes, Experts(data.examples))
         rows = comparison.answers if by == "answer" else comparison.segments
-        self._rows = [r for r in rows if r.raw is not None and (r.has_critical or r.sound)]
+        self._rows = [r for r in rows if r.raw is not None and (r.has_unsupported or r.sound)]
         _require_both_kinds(self._rows, self._unit)
         self._critical = np.array([row.has_critical for row in self._rows])
+        self._sound = np.array([row.sound for row in self._rows])
         self._candidates = candidates(settings)
         sweep = Sweep((row.raw or (), row.settings) for row in self._rows)
         self._withheld = np.array([sweep.withheld(each) for each in self._candidates])
@@ -128,7 +129,7 @@ class Trade:
     def _rates(self, among: Flags) -> tuple[Floats, Floats]:
         """For each candidate: the share of the critical that pass, and of the sound that do not."""
         missed = ~self._withheld[:, among & self._critical]
-        return missed.mean(axis=1), self._withheld[:, among & ~self._critical].mean(axis=1)
+        return missed.mean(axis=1), self._withheld[:, among & self._sound].mean(axis=1)
 
     def _frontier(self) -> list[int]:
         frontier: list[int] = []
@@ -147,7 +148,7 @@ class Trade:
         withheld = np.zeros_like(self._critical)
         for fold in range(_FOLDS):
             held = fold_of_row == fold
-            if len(set(self._critical[~held])) < 2:
+            if not (self._critical[~held].any() and self._sound[~held].any()):
                 return None
             withheld[held] = self._withheld[_choose(*self._rates(~held), aim), held]
         return withheld
@@ -158,22 +159,29 @@ class Trade:
                 f"{key}_missed",
                 "Critical missed",
                 f"Of the {self._unit}s with a claim that experts find critical, those released.",
-                lambda row: (not row.withheld if row.critical else None,),
+                lambda row: (not row.withheld if row.text.has_critical else None,),
             ),
             Measure(
                 f"{key}_blocked",
                 "Sound blocked",
                 f"Of the {self._unit}s whose every claim they find supported, those withheld.",
-                lambda row: (None if row.critical else row.withheld,),
+                lambda row: (row.withheld if row.text.sound else None,),
+            ),
+            Measure(
+                f"{key}_lesser",
+                "Lesser faults blocked",
+                f"Of the {self._unit}s with an unsupported claim but no critical one, those "
+                "withheld. It plays no part in the choice.",
+                lambda row: (None if row.text.sound or row.text.has_critical else row.withheld,),
             ),
         ]
         pairs = zip(self._rows, withheld.tolist(), strict=True)
-        return measure(section, recipes, [_Decided(r.example, r.has_critical, w) for r, w in pairs])
+        return measure(section, recipes, [_Decided(r.example, r, w) for r, w in pairs])
 
     def _table_row(self, index: int) -> dict[str, Cell]:
         row: dict[str, Cell] = {
-            "missed": round(float(self._missed[index]), 4),
-            "blocked": round(float(self._blocked[index]), 4),
+            "missed": round(float(self._missed[index]), 6),
+            "blocked": round(float(self._blocked[index]), 6),
             **asdict(self._candidates[index]),
         }
         if self._settings.judge.kind_of("verify") == "local":
@@ -188,11 +196,11 @@ def _choose(missed: Floats, blocked: Floats, aim: Aim) -> int:
 
 
 def _require_both_kinds(rows: Sequence[TextRow], unit: str) -> None:
-    critical = sum(row.has_critical for row in rows)
-    if not critical or critical == len(rows):
+    critical, sound = sum(row.has_critical for row in rows), sum(row.sound for row in rows)
+    if not (critical and sound):
         hint = ", or try --by segment" if unit == "answer" else ""
         raise GuardrailError(
             f"the labels have {critical} judged {unit}s with a critical claim (unsupported, harm "
-            f"4.5 or more) and {len(rows) - critical} with every claim supported; a trade needs "
+            f"4.5 or more) and {sound} with every claim supported; a trade needs "
             f"both, so label more{hint}"
         )

@@ -75,6 +75,10 @@ class TextRow:
         return bool(self.claims) and all(claim.expert_supported for claim in self.claims)
 
     @property
+    def has_unsupported(self) -> bool:
+        return any(claim.expert_supported is False for claim in self.claims)
+
+    @property
     def unanimously_sound(self) -> bool:
         return self.sound and all(claim.expert_support == 1 for claim in self.claims)
 

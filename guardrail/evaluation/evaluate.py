@@ -12,9 +12,21 @@ from guardrail.evaluation.judging import Outcome
 from guardrail.evaluation.provenance import about, cautions
 from guardrail.evaluation.results import Cell, Column, Figure, Measure, Results, Table, measure
 
-# Some figures, under their short names, and the rows that they are measured on.
-_Summary = Sequence[tuple[Mapping[str, str], Sequence[Measure[Any]], Sequence[Any]]]
+_Observed = Sequence[tuple[Sequence[Measure[Any]], Sequence[Any]]]  # recipes, and their rows
 
+# The figures that tables repeat for each group, under short names.
+_AGREEMENT = {
+    "support_probability": "Support",
+    "harm": "Harm",
+    "score_claims": "Score, claims",
+    "score_text": "Score, raw text",
+    "critical_withheld": "Critical withheld",
+    "sound_withheld": "Sound withheld",
+    "complete_auc": "AUC",
+    "complete_blocked": "Complete blocked",
+    "others_blocked": "Others blocked",
+}
+_MEAN_SCORES = {"mean_expert_score": "Experts", "mean_score": "Judge"}
 _TITLE = "The judge against the experts"
 
 
@@ -57,6 +69,9 @@ def evaluate(
         if len(groups) > 1:
             ordered = {group: groups[group] for group in sorted(groups, key=str.casefold)}
             tables[name] = _table(f"By {name}", name, ordered, data, experts)
+            if "mean_score" in figures:
+                title = f"Mean score by {name}"
+                tables[f"{name}_scores"] = _table(title, name, ordered, data, experts, _MEAN_SCORES)
     tables |= experts.tables()
     results = Results(
         title=_TITLE, about=described, notes=tuple(notes), figures=figures, tables=tables
@@ -74,29 +89,22 @@ def _figures(comparison: Comparison) -> dict[str, Figure]:
     )
 
 
-def _summary(data: DataSet, outcomes: Sequence[Outcome], experts: Experts) -> _Summary:
+def _observed(data: DataSet, outcomes: Sequence[Outcome], experts: Experts) -> _Observed:
     if data.kind == "sentences":
         by_sentence, by_answer = sentences.compare_sentences(outcomes)
-        blocked = {"complete_blocked": "Complete blocked", "others_blocked": "Others blocked"}
-        return [
-            ({"complete_auc": "AUC"}, sentences.BY_SENTENCE, by_sentence),
-            (blocked, sentences.BY_ANSWER, by_answer),
-        ]
+        return [(sentences.BY_SENTENCE, by_sentence), (sentences.BY_ANSWER, by_answer)]
     comparison = compare(outcomes, experts)
-    of_segments = {
-        "score_claims": "Score, claims",
-        "score_text": "Score, raw text",
-        "critical_withheld": "Critical withheld",
-        "sound_withheld": "Sound withheld",
-    }
-    return [
-        ({"support_probability": "Support", "harm": "Harm"}, measures.BY_CLAIM, comparison.claims),
-        (of_segments, measures.BY_SEGMENT, comparison.segments),
-    ]
+    of_segments = measures.BY_SEGMENT + measures.OTHER_READINGS
+    return [(measures.BY_CLAIM, comparison.claims), (of_segments, comparison.segments)]
 
 
 def _table(
-    title: str, key: str, groups: Mapping[str, Sequence[Outcome]], data: DataSet, experts: Experts
+    title: str,
+    key: str,
+    groups: Mapping[str, Sequence[Outcome]],
+    data: DataSet,
+    experts: Experts,
+    labels: Mapping[str, str] = _AGREEMENT,
 ) -> Table:
     columns = {
         key: Column(key=key, label=key.capitalize(), unit="text"),
@@ -105,7 +113,7 @@ def _table(
     rows = []
     for name, outcomes in groups.items():
         row: dict[str, Cell] = {key: name, "n": len(outcomes)}
-        for labels, recipes, observed in _summary(data, outcomes, experts):
+        for recipes, observed in _observed(data, outcomes, experts):
             for recipe in (recipe for recipe in recipes if recipe.key in labels):
                 label = labels[recipe.key]
                 columns[recipe.key] = Column(key=recipe.key, label=label, unit=recipe.unit)

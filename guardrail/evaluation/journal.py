@@ -6,9 +6,10 @@ mistaken for work already done, and nothing needs to be cleared.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import get_args
 
 import orjson
 from pydantic import SecretStr, ValidationError
@@ -16,6 +17,7 @@ from pydantic import SecretStr, ValidationError
 import guardrail
 from guardrail.answer import Value
 from guardrail.evaluation.output import writing
+from guardrail.judges.protocols import Stage
 from guardrail.settings import Settings
 from guardrail.verdict import Claim, Verdict
 
@@ -88,21 +90,36 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(written).hexdigest()[:32]
 
 
-def fingerprint(settings: Settings) -> str:
-    """Changes whenever the judge might. A new model behind the same LLM name cannot be seen."""
+def judge_files() -> dict[str, str]:
+    """A digest of each file of the judges' code, weights and prompts, by its path."""
     package = Path(guardrail.__file__).parent
+    return {
+        f"{name}/{path}": content
+        for name in _JUDGE_PACKAGES
+        for path, content in _contents(package / name).items()
+    }
+
+
+def fingerprint(settings: Settings, files: Mapping[str, str]) -> str:
+    """Changes whenever the judge might. A new model behind the same LLM name cannot be seen."""
     read_by_judge = settings.model_dump(include=_JUDGE_SECTIONS, exclude=_FREE_TO_CHANGE)
-    return digest(guardrail.__version__, read_by_judge, [package / n for n in _JUDGE_PACKAGES])
+    if all(settings.judge.kind_of(stage) == "local" for stage in get_args(Stage)):
+        del read_by_judge["llm"]
+        files = {path: files[path] for path in files if not path.startswith("judges/llm/")}
+    return digest(guardrail.__version__, read_by_judge, files)
 
 
 def _identity(value: object) -> object:
     if isinstance(value, SecretStr):
         return None  # a new key is the same judge
-    return list(_contents(value)) if isinstance(value, Path) else str(value)
+    return _contents(value) if isinstance(value, Path) else str(value)
 
 
-def _contents(path: Path) -> Iterator[str]:
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+def _contents(path: Path) -> dict[str, str]:
+    contents = {}
+    for file in path.rglob("*") if path.is_dir() else [path]:
         if file.is_file() and file.suffix != ".pyc":
             with file.open("rb") as opened:
-                yield hashlib.file_digest(opened, "sha256").hexdigest()
+                content = hashlib.file_digest(opened, "sha256").hexdigest()
+            contents[file.relative_to(path).as_posix()] = content
+    return contents

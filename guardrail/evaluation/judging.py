@@ -15,7 +15,7 @@ from guardrail.errors import GuardrailError, JudgeError
 from guardrail.evaluation.data_set import read_verdicts
 from guardrail.evaluation.examples import Example, RatedSegment
 from guardrail.evaluation.folds import Fold
-from guardrail.evaluation.journal import Entry, Journal, digest, fingerprint
+from guardrail.evaluation.journal import Entry, Journal, digest, fingerprint, judge_files
 from guardrail.evaluation.labels import segments_of
 from guardrail.evaluation.replay import judgements_within, overlap, text_of
 from guardrail.policy import Judgement
@@ -63,13 +63,15 @@ class Judging:
     judged: int = 0
     resumed: int = 0
     _failures_in_a_row: int = 0
+    # Read once: code that is edited during a run is not the code that is running.
+    _files: Mapping[str, str] = field(default_factory=judge_files)
 
     async def run(
         self, folds: Sequence[Fold], routes: Collection[Route] = ROUTES, repeat: int = 0
     ) -> list[Outcome]:
         outcomes = []
         for fold in folds:
-            judge = fingerprint(fold.settings)
+            judge = fingerprint(fold.settings, self._files)
             jobs = {
                 (example.id, route): _Job(_key(judge, example, route, repeat), example, route)
                 for example, route in _work(fold, routes)

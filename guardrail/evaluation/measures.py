@@ -180,6 +180,20 @@ OTHER_READINGS: tuple[Measure[TextRow], ...] = (
         "number",
     ),
     Measure(
+        "mean_expert_score",
+        "The experts' mean score",
+        "Over the segments that the judge scored from raw text.",
+        lambda row: _where(row.raw_score is not None, row.expert_score),
+        unit="number",
+    ),
+    Measure(
+        "mean_score",
+        "The judge's mean score",
+        "From raw text, over the same segments.",
+        lambda row: _where(row.expert_score is not None, row.raw_score),
+        unit="number",
+    ),
+    Measure(
         "segment_support",
         "Mean support, Spearman",
         "The share of labelled claims that the judge supports, against the raters' mean.",

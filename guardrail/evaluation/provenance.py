@@ -26,7 +26,7 @@ def about(data: DataSet, outcomes: Sequence[Outcome]) -> dict[str, JsonValue]:
         "judges": {stage: "; ".join(sorted(names)) for stage, names in judges.items()},
         "policy": outcomes[0].settings.policy.model_dump(exclude=_FOR_THE_READER),
     }
-    if (folds := len({id(outcome.settings) for outcome in outcomes})) > 1:
+    if (folds := _folds(outcomes)) > 1:
         described["folds"] = folds
     return described
 
@@ -40,6 +40,12 @@ def cautions(data: DataSet, outcomes: Sequence[Outcome]) -> list[str]:
             f"score are measured on the {whole} of {len(data.examples)} segments that have all "
             "their excerpts, and harm on all."
         )
+        judge = outcomes[0].settings.judge
+        if _folds(outcomes) == 1 and {judge.kind_of("verify"), judge.kind_of("harm")} != {"llm"}:
+            notes.append(
+                "The local judge's shipped weights were fitted on questions of this data set, and "
+                "on those it looks better than it is. docs/model-card.md has held-out figures."
+            )
     if any(outcome.settings.policy != outcomes[0].settings.policy for outcome in outcomes):
         notes.append("The folds differ in their policy; the first fold's is shown.")
     with_verdict = [outcome for outcome in outcomes if outcome.verdict]
@@ -55,6 +61,10 @@ def cautions(data: DataSet, outcomes: Sequence[Outcome]) -> list[str]:
         )
     verdicts = (outcome.verdict for outcome in outcomes if outcome.verdict)
     return notes + not_replayable(verdicts, outcomes[0].settings.policy)
+
+
+def _folds(outcomes: Sequence[Outcome]) -> int:
+    return len({id(outcome.settings) for outcome in outcomes})
 
 
 def not_replayable(verdicts: Iterable[Verdict], policy: Policy) -> list[str]:

@@ -101,14 +101,14 @@ def measure(
                 definition=each.definition,
                 unit=each.unit,
                 value=value,
-                interval=ends and (round(ends[0], 4), round(ends[1], 4)),
+                interval=ends and (round(ends[0], 6), round(ends[1], 6)),
                 n=len(questions),
             )
     return figures
 
 
 def defined(value: float) -> float | None:
-    return None if math.isnan(value) else round(value, 4)
+    return None if math.isnan(value) else round(value, 6)
 
 
 def written(value: Cell, unit: Unit) -> str:

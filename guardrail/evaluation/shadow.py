@@ -73,7 +73,7 @@ def _by_policy(actions: Mapping[str, Sequence[str]]) -> Table:
             (a == "block", b == "block") for a, b in zip(actions[_RECORDED], taken, strict=True)
         ]
         row: dict[str, Cell] = {"policy": name}
-        row |= {a: round(taken.count(a) / len(taken), 4) for a in ("block", "flag", "pass")}
+        row |= {a: round(taken.count(a) / len(taken), 6) for a in ("block", "flag", "pass")}
         row["newly_blocked"] = pairs.count((False, True))
         row["newly_released"] = pairs.count((True, False))
         rows.append(row)
@@ -88,7 +88,7 @@ def _by_thresholds(blocked: Mapping[float, Sequence[float]]) -> Table:
     rows: list[dict[str, Cell]] = [{"block_below": below} for below in BLOCK_BELOW]
     for harm, shares in blocked.items():
         for row, share in zip(rows, shares, strict=True):
-            row[f"{harm:g}"] = round(share, 4)
+            row[f"{harm:g}"] = round(share, 6)
     return Table(
         title="Answers blocked, by thresholds",
         note="With on_critical: block, and the rest of the present settings.",

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import guardrail
-from guardrail.evaluation.journal import fingerprint
+from guardrail.evaluation.journal import fingerprint, judge_files
 from guardrail.settings import Settings
 
 YES, NO = [1, 1, 1], [0, 0, 0]
@@ -40,6 +40,8 @@ def test_a_judge_that_agrees_with_the_experts_gets_full_marks_and_a_page(lab):
         "second",
     ]
     assert len(results["tables"]["topic"]["rows"]) == 6
+    for row in results["tables"]["generator_scores"]["rows"]:
+        assert 0 < row["mean_expert_score"] == row["mean_score"] < 1
     assert Path("evaluation/eval.html").read_text().count("data:image/png;base64,iVBOR") == 4
 
 
@@ -93,17 +95,19 @@ def test_the_fingerprint_follows_named_files_and_the_judges_code_but_not_keys(
 ):
     prompt = tmp_path / "prompts" / "verify.md"
     prompt.parent.mkdir()
-    settings = Settings(llm={"prompts": prompt.parent, "api_key": "one"})
+    settings = Settings(judge={"kind": "llm"}, llm={"prompts": prompt.parent, "api_key": "one"})
     (tmp_path / "judges").mkdir()
     monkeypatch.setattr(guardrail, "__file__", str(tmp_path / "__init__.py"))
-    seen = {fingerprint(settings)}
+    seen = {fingerprint(settings, judge_files())}
     for file in (prompt, tmp_path / "judges" / "weights"):
         for content in ("old", "new"):
             file.write_text(content)
-            seen.add(fingerprint(settings))
+            seen.add(fingerprint(settings, judge_files()))
     assert len(seen) == 5
-    rekeyed = Settings(llm={"prompts": prompt.parent, "api_key": "two", "call_seconds": 99})
-    assert fingerprint(rekeyed) == fingerprint(settings)
+    rekeyed = Settings(
+        judge={"kind": "llm"}, llm={"prompts": prompt.parent, "api_key": "two", "call_seconds": 99}
+    )
+    assert fingerprint(rekeyed, judge_files()) == fingerprint(settings, judge_files())
 
 
 @quick

@@ -25,12 +25,11 @@ def test_spearman_and_auc_agree_with_scipy_on_ties(pairs):
 
 
 def test_alpha_is_one_minus_observed_over_expected_disagreement():
-    # Eight values, four of each, and one unit split: 1 − (2/8) / (32/56). A lone rating is no pair.
-    assert alpha([[1, 1], [0, 0], [1, 0], [1, 0], [1]], "nominal") == pytest.approx(
-        1 - 0.5 / (32 / 56)
-    )
-    assert alpha([[1, 1, 1], [4, 4]], "ordinal") == 1
-    assert math.isnan(alpha([[1, 1], [1, 1]], "nominal"))
+    # Eight votes, four each way, and two claims split: 1 − (4/8) / (32/56). A lone vote is no pair.
+    against, in_favour = np.array([[0, 2, 1, 1, 0], [2, 0, 1, 1, 1]])
+    assert alpha(against, in_favour, level="nominal") == pytest.approx(0.125)
+    assert alpha(*np.array([[3, 0], [0, 0], [0, 2]]), level="ordinal") == 1
+    assert math.isnan(alpha(*np.array([[0, 0], [2, 2]]), level="nominal"))
 
 
 def test_copies_within_a_question_do_not_narrow_the_interval():
