@@ -1,0 +1,1 @@
+"""The review page: why each answer passed, was flagged or was stopped."""

@@ -1,0 +1,3 @@
+// A written report carries its verdicts.
+
+showEntries(JSON.parse(byId("entries").textContent));
