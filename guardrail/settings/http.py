@@ -36,7 +36,7 @@ class ServeSettings(Section):
 
     host: str = "127.0.0.1"
     """The address to listen on. 0.0.0.0 is every interface: set tokens too."""
-    port: int = Field(8080, ge=0, le=65535)
+    port: int = Field(8484, ge=0, le=65535)
     """The port to listen on. 0 takes a free one."""
     tokens: Annotated[tuple[Token, ...], NoDecode, _WITH_COMMAS] = ()
     """Bearer tokens for /v1, as a list or parted by commas. With none, /v1 is open."""

@@ -13,7 +13,7 @@ def command(
     ] = None,
     port: Annotated[
         int | None,
-        typer.Option(min=0, max=65535, help="Over serve.port, which is 8080.", show_default=False),
+        typer.Option(min=0, max=65535, help="Over serve.port, which is 8484.", show_default=False),
     ] = None,
     config: Config = None,
 ) -> None:

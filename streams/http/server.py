@@ -56,8 +56,7 @@ def listen(settings: ServeSettings) -> socket.socket:
 async def opened_server(
     settings: Settings, review_token: SecretStr, judge: Judge | None = None
 ) -> AsyncIterator[uvicorn.Server]:
-    if review_token in settings.serve.tokens:
-        raise GuardrailError("serve.review_token is also in serve.tokens; give the page its own")
+    _refuse_mistakes(settings, review_token)
     async with AsyncExitStack() as stack:
         judging = await _open_judging(settings, judge, stack)
         latest: Latest = (
@@ -79,6 +78,14 @@ async def opened_server(
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         yield uvicorn.Server(config)
+
+
+def _refuse_mistakes(settings: Settings, review_token: SecretStr) -> None:
+    if review_token in settings.serve.tokens:
+        raise GuardrailError("serve.review_token is also in serve.tokens; give the page its own")
+    own = (f"http://{host}:{settings.serve.port}/" for host in ("localhost", "127.0.0.1", "[::1]"))
+    if f"{settings.proxy.base_url}/".startswith(tuple(own)):
+        raise GuardrailError("proxy.base_url is this server itself; set it to the generator's URL")
 
 
 def _uses_kafka(settings: Settings) -> bool:

@@ -119,6 +119,8 @@ async def test_mistakes_in_the_settings_are_named_at_start(serve, tmp_path):
         assert host == "127.0.0.1"
         with pytest.raises(GuardrailError, match="--port"):
             await serve(serve={"port": port})
+    with pytest.raises(GuardrailError, match="this server itself"):
+        await serve(serve={"port": port}, proxy={"base_url": f"http://localhost:{port}/v1"})
 
 
 def test_tokens_come_from_the_environment_with_commas(monkeypatch):
