@@ -68,7 +68,7 @@ async def find_verdicts(
     as_they_are = kafka.model_copy(update={"create_topics": False})
     count = (await ensure_topics(as_they_are, [topic]))[topic]
     # `send` and `GateClient.check` make an id new with a suffix.
-    wanted = re.compile(re.escape(key) + rb"(\.[0-9a-f]{32})?")
+    wanted = re.compile(re.escape(key) + rb"(\.[0-9a-f]{12})?")
     found: dict[tuple[bytes, bytes | None], Verdict] = {}
     likely = partition_of(key, count)
     for numbers in filter(None, ([likely], [each for each in range(count) if each != likely])):

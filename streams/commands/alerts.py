@@ -38,7 +38,6 @@ def command(
     from contextlib import suppress
     from functools import partial
 
-    import structlog
     from prometheus_client import start_http_server
 
     from guardrail.cli.display import Display, print_json
@@ -47,17 +46,11 @@ def command(
     from streams.alerts.following import forward, watch
     from streams.alerts.receivers import REGISTRY, receivers_in
     from streams.history import hours_ago
+    from streams.logs import log_as_json
 
     settings, since = Settings.load(config), hours_ago(hours)
     receivers = [] if as_json or only_print or not follow else receivers_in(settings)
-    structlog.configure(
-        [
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper("iso"),
-            structlog.processors.JSONRenderer(),
-        ],
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
-    )
+    log_as_json()
 
     async def run() -> None:
         show = print_json if as_json else partial(_print, Display())

@@ -10,6 +10,7 @@ from guardrail.cli import build_app
 from guardrail.engine import Engine
 from streams import commands
 from streams.history import find_verdicts, hours_ago
+from streams.kafka.client import generation_id
 from streams.kafka.outbox import partition_of
 from streams.kafka.topics import ensure_topics
 from streams.kafka.wire import GROUP_HEADER
@@ -49,7 +50,7 @@ async def test_the_first_verdict_of_each_group_is_the_one_that_counts(kafka):
 
 
 async def test_a_verdict_is_found_on_any_partition_and_under_a_clients_suffix(kafka):
-    foreign, sent = await judged("a.1"), await judged(f"b.{'0f' * 16}")
+    foreign, sent = await judged("a.1"), await judged(generation_id("b"))
     await store(kafka, foreign, elsewhere=True, hours=3)
     await store(kafka, sent)
     assert await find(kafka, "a.1") == [foreign]
