@@ -11,7 +11,7 @@ Out = Annotated[Path, typer.Option(help="The folder for results, and for resumin
 Folds = Annotated[
     Path | None,
     typer.Option(
-        help='JSON: a list of {"questions": …, "settings": …}, to judge each with its own.',
+        help="JSON: lists of questions, each with the settings to judge it by.",
         show_default=False,
     ),
 ]

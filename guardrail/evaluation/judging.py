@@ -159,7 +159,7 @@ def from_verdicts(fold: Fold, path: Path) -> list[Outcome]:
         claims: list[Claim | None] = []
         for rated in example.segments:
             judgements = judgements_within(verdict, rated.start, rated.end)
-            by_text = {claim.text: claim for each in judgements for claim in each.claims}
+            by_text = {claim.text.strip(): claim for each in judgements for claim in each.claims}
             claims += [by_text.get(claim.text) for claim in rated.claims]
         outcomes.append(Outcome(example, fold.settings, claims, verdict, verdict.judges))
     return outcomes

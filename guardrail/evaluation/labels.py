@@ -15,7 +15,7 @@ from guardrail.text.segmenter import Segment, Segmenter
 
 class _Exact(Value):
     # A misspelt "supported" would otherwise be a label that silently counts for nothing.
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
 
 class Rating(_Exact):
@@ -25,7 +25,7 @@ class Rating(_Exact):
 
 
 class LabelledClaim(_Exact):
-    text: str = Field(pattern=r"\S")
+    text: str = Field(min_length=1)
     segment: int | None = Field(None, ge=0)
     start: int | None = Field(None, ge=0)
     end: int | None = Field(None, ge=0)

@@ -113,7 +113,7 @@ def defined(value: float) -> float | None:
 
 def written(value: Cell, unit: Unit) -> str:
     if value is None:
-        return "–"
+        return "-"
     if isinstance(value, str):
         return value
     return format(value, {"number": ".3f", "share": ".1%", "count": ",.0f", "text": "g"}[unit])

@@ -44,7 +44,9 @@ def command(
     ] = "answer",
     compare: Annotated[
         list[Path] | None,
-        typer.Option(help="On verdicts: a file of settings to try. Repeat it for more."),
+        typer.Option(
+            metavar="FILE", help="On verdicts: a file of settings to try. Repeat it for more."
+        ),
     ] = None,
     folds: Folds = None,
     verdicts: Verdicts = None,
