@@ -98,6 +98,10 @@ judge:
   ## The cascade always asks the LLM about a claim of this harm or more.
   # dangerous_harm: 3.5
 
+  ## Where the LLM decomposes, it starts on a sentence while its quote is still being written. That
+  ## saves the reader one call's time, and wastes a call where the sentence goes on.
+  # head_start: true
+
   ## For evaluation. verification_only: every claim has harm 3, so none is critical. joint: one LLM
   ## prompt gives both support and harm.
   # ablation: "none"
@@ -107,7 +111,10 @@ local:
   ## Where the prepared model is kept. By default, in the Hugging Face cache (HF_HOME).
   # cache: null
 
-  ## How many cores run the model. By default, all that the process may use, up to 8.
+  ## Weights that training/fit.py wrote. By default, those in the package.
+  # heads: null
+
+  ## How many cores run the model. By default, all of the machine's, up to 8.
   # threads: null
 
   ## A claim is supported from this probability.
@@ -169,7 +176,7 @@ llm:
   ## After this many calls in a row that the server did not serve, calls fail at once...
   # breaker_failures: 5
 
-  ## ...and one is let through this often, until the server answers.
+  ## ...and the server is tried again this often, until it answers.
   # breaker_seconds: 10.0
 
   ## How many replies are kept in memory, for text that comes again.
@@ -274,7 +281,7 @@ serve:
   # host: "127.0.0.1"
 
   ## The port to listen on. 0 takes a free one.
-  # port: 8080
+  # port: 8484
 
   ## Bearer tokens for /v1, as a list or parted by commas. With none, /v1 is open.
   # tokens: []

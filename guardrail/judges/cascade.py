@@ -39,12 +39,9 @@ class Cascade:
         self, reading: Reading, claims: Sequence[Grounded]
     ) -> dict[Grounded, Support]:
         rules = self.settings
+        claims = [claim for claim in claims if not claim.statement.high_stakes]
         harms = await self.local.rate(reading, [claim.statement for claim in claims])
-        mild = [
-            claim
-            for claim, harm in zip(claims, harms, strict=True)
-            if harm < rules.dangerous_harm and not claim.statement.high_stakes
-        ]
+        mild = [c for c, harm in zip(claims, harms, strict=True) if harm < rules.dangerous_harm]
         supports = await self.local.verify(reading, mild) if mild else []
         return {
             claim: support

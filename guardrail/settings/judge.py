@@ -32,6 +32,9 @@ class JudgeSettings(Section):
     """...and this."""
     dangerous_harm: float = Field(3.5, ge=1, le=5)
     """The cascade always asks the LLM about a claim of this harm or more."""
+    head_start: bool = True
+    """Where the LLM decomposes, it starts on a sentence while its quote is still being written.
+    That saves the reader one call's time, and wastes a call where the sentence goes on."""
     ablation: Literal["none", "verification_only", "joint"] = "none"
     """For evaluation. verification_only: every claim has harm 3, so none is critical.
     joint: one LLM prompt gives both support and harm."""

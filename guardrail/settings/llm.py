@@ -50,7 +50,7 @@ class Endpoint(Section):
     breaker_failures: int = Field(5, ge=1)
     """After this many calls in a row that the server did not serve, calls fail at once..."""
     breaker_seconds: float = Field(10, gt=0)
-    """...and one is let through this often, until the server answers."""
+    """...and the server is tried again this often, until it answers."""
     cache_entries: int = Field(4096, ge=0)
     """How many replies are kept in memory, for text that comes again."""
 

@@ -117,6 +117,9 @@ class Client:
         progress = _Progress()
         if (left := request.deadline - time.monotonic()) <= 0:
             raise _late(progress)
+        if self._admission.paused_until >= request.deadline:
+            cause = "the server asked for a pause that outlasts the segment's deadline"
+            raise Failure("rate_limited", cause, "set or lower llm.requests_per_minute")
         if not self._breaker.allows():
             raise Failure("circuit_open", f"not tried, as lately {self._breaker.last_cause}")
         try:

@@ -27,7 +27,7 @@ class Reply(BaseModel):
 
 
 class Claims(Reply):
-    claims: list[Text]
+    claims: list[str]
 
 
 class Reasoned(Reply):

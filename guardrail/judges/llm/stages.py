@@ -28,7 +28,8 @@ class LlmDecomposer:
         )
         data = _filled(question=reading.question, context=around, sentences=reading.sentences)
         reply = await self.asker.ask(reading, data, Expected(Claims))
-        return [claim.strip() for claim in reply.claims]
+        # A small model may copy the prompt's "...". Found supported, that would raise the score.
+        return [claim.strip() for claim in reply.claims if any(map(str.isalnum, claim))]
 
 
 @dataclass(frozen=True)

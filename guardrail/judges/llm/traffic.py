@@ -10,6 +10,9 @@ from itertools import count
 from asyncio_throttle.throttler import Throttler
 
 MINUTE = 60.0
+# A segment's calls go out together, and the first to fail cancels the rest. A trial of one call
+# would be cancelled by its refused sibling every time, and the breaker would never close.
+_TRIAL_SECONDS = 1
 
 
 class Admission:
@@ -75,20 +78,19 @@ class Breaker:
     ) -> None:
         self._most, self._seconds, self._clock = failures, seconds, clock
         self._failures = 0
-        self._next_trial = 0.0
+        self._next_trial = self._trial_ends = 0.0
         self.last_cause = ""
 
     def allows(self) -> bool:
         if self._failures < self._most:
             return True
-        if self._clock() < self._next_trial:
-            return False
-        self._next_trial = self._clock() + self._seconds
-        return True
+        if (now := self._clock()) >= self._next_trial:
+            self._next_trial, self._trial_ends = now + self._seconds, now + _TRIAL_SECONDS
+        return now < self._trial_ends
 
     def served(self) -> None:
         self._failures = 0
 
     def failed(self, cause: str) -> None:
-        self._failures += 1
+        self._failures, self._trial_ends = self._failures + 1, 0
         self._next_trial, self.last_cause = self._clock() + self._seconds, cause
