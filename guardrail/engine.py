@@ -13,6 +13,8 @@ from guardrail.answer import Answer, Preamble, SourceLike, new_id
 from guardrail.errors import GuardrailError
 from guardrail.events import DoneEvent, ReaderEvent
 from guardrail.gate import Gate
+from guardrail.judges.head_start import HeadStartCase
+from guardrail.judges.panel import Panel
 from guardrail.judges.protocols import Case, Judge
 from guardrail.open_answer import BrokenCase, Emitted, OpenAnswer
 from guardrail.settings import Settings
@@ -118,7 +120,11 @@ class Engine:
             stream.reader_left()
 
     def _open_case(self, preamble: Preamble) -> Case:
+        judging = self.settings.judge
+        starts_early = judging.kind_of("decompose") == "llm" and judging.head_start
         try:
+            if starts_early and isinstance(self.judge, Panel):
+                return HeadStartCase(self.judge, preamble)
             return self.judge.open_case(preamble)
         except Exception as error:
             return BrokenCase(error)

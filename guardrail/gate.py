@@ -147,6 +147,13 @@ class Gate:
             self._advance()
         return self._take()
 
+    def draft(self) -> ToJudge | None:
+        """A guess at the next segment, for a judge that can start early. It changes nothing."""
+        segment = self._segmenter.draft()
+        if segment is None or segment.index != self._asked or self._shadow or self._outlet.is_done:
+            return None
+        return ToJudge(segment, self._outline.peek(segment))
+
     def verdict(
         self, judged_at: datetime, judges: Mapping[str, str], tokens: Mapping[str, Tokens]
     ) -> Verdict:

@@ -20,6 +20,7 @@ from guardrail.text.outline import Context
 from guardrail.text.segmenter import Segment
 from guardrail.verdict import Alert, Code, Verdict
 
+Prepare = Callable[[Segment, Context], asyncio.Task[object] | None]
 Emitted = ReaderEvent | Alert | Verdict
 
 _MOST_IN_FLIGHT = 32  # so that one huge answer cannot fill the judge's queue
@@ -42,6 +43,8 @@ class OpenAnswer:
         self._gate, self._case, self._emit, self._counted = gate, case, emit, counted
         self._queued: deque[ToJudge] = deque()
         self._in_flight: set[asyncio.Task[None]] = set()
+        self._prepare: Prepare | None = getattr(case, "prepare", None)
+        self._preparing: set[asyncio.Task[object]] = set()
         self._size = 0
         self._arrivals: deque[tuple[int, float]] = deque()
         self._dropped = self.closed = False
@@ -58,6 +61,12 @@ class OpenAnswer:
         self._size += len(text)
         self._arrivals.append((self._size, time.monotonic()))
         self._handle(self._gate.feed(text))
+        if self._prepare and (draft := self._gate.draft()):
+            # An answer that is behind gains nothing by a guess.
+            has_room = not self.closed and len(self._in_flight) < _MOST_IN_FLIGHT
+            if has_room and (task := self._prepare(draft.segment, draft.context)):
+                self._preparing.add(task)
+                task.add_done_callback(self._preparing.discard)
 
     def end(self) -> None:
         self._handle(self._gate.end())
@@ -88,7 +97,7 @@ class OpenAnswer:
             self.closed = True
             metrics.OPEN_ANSWERS.dec()
             self._queued.clear()
-            for task in self._in_flight:
+            for task in (*self._in_flight, *self._preparing):
                 task.cancel()
             self._in_flight.clear()
 

@@ -20,7 +20,7 @@ class Run:
         self, script=judge_by_words, published=(), limits=None, preamble=PREAMBLE, **policy
     ):
         self.gate = Gate("a1", preamble, Policy(**policy), Limits(**limits or {}), published)
-        self.waiting, self.events, self.alerts = [], [], []
+        self.waiting, self.asked, self.events, self.alerts = [], [], [], []
         self.releases = []  # each segment event, what had been judged, whether the text had ended
         self._script, self._judged, self._ended = script, set(), False
 
@@ -29,6 +29,7 @@ class Run:
         for output in getattr(self.gate, method)(*arguments):
             if isinstance(output, ToJudge):
                 self.waiting.append(output)
+                self.asked.append(output)
             elif isinstance(output, Alert):
                 self.alerts.append(output)
             else:
@@ -73,6 +74,7 @@ def run(text, sizes=None, schedule=None, aborted=False, **options):
     result = Run(**options)
     for chunk in in_chunks(text, sizes or [len(text)]):
         result.call("feed", chunk)
+        result.gate.draft()  # which must change nothing
         while schedule and result.waiting and schedule.random() < 0.4:
             result.judge(schedule.randrange(len(result.waiting)))
     result.call(*(("abort", "aborted", "the generator failed") if aborted else ("end",)))

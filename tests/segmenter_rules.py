@@ -27,7 +27,12 @@ def in_chunks(text, sizes):
 
 def segments_of(*chunks, source_ids=SOURCE_IDS):
     segmenter = Segmenter(source_ids)
-    return [segment for chunk in chunks for segment in segmenter.feed(chunk)] + segmenter.close()
+    segments = []
+    for chunk in chunks:
+        segments += segmenter.feed(chunk)
+        draft = segmenter.draft()
+        assert draft is None or draft.index == len(segments)
+    return segments + segmenter.close()
 
 
 def check_segmenter(text, sizes):

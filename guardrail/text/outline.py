@@ -5,6 +5,7 @@ Every part is capped, so that a long answer costs no more for each segment than 
 
 import re
 from collections import deque
+from copy import copy
 from dataclasses import dataclass
 
 from guardrail.text.citations import Mark
@@ -66,6 +67,16 @@ class Outline:
         )
         self._remember(segment)
         return context
+
+    def peek(self, segment: Segment) -> Context:
+        """The context that `place` would give, with nothing remembered."""
+        trial = copy(self)
+        trial._headers, trial._items, trial._marks = (
+            self._headers[:],
+            self._items[:],
+            copy(self._marks),
+        )
+        return trial.place(segment)
 
     def _parents_of(self, segment: Segment) -> list[str]:
         if segment.block not in ("item", "paragraph"):

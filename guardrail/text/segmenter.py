@@ -85,6 +85,8 @@ class Segmenter:
         self._marks: list[Mark] = []
         self._has_ink = False
         self._has_words = False
+        self._has_quote = False
+        self._quote_at: int | None = None  # where its first quote opened, until it is drafted
         self._scanner = self._scan()
 
     def feed(self, text: str) -> list[Segment]:
@@ -97,6 +99,20 @@ class Segmenter:
         """The text is over: the rest is cut as it stands."""
         self._closed = True
         return self.feed("")
+
+    def draft(self) -> Segment | None:
+        """While a segment's first quote is being written: that segment, if it ended there.
+
+        It is given once.
+        """
+        bracket, self._quote_at = self._quote_at, None
+        if bracket is None or self._marks or self._block not in ("paragraph", "item"):
+            return None
+        text = self._text(self._start, bracket).rstrip()
+        text += "" if text[-1:] in _STOPS else "."
+        return Segment(
+            self._count, self._start, text, (), self._block, self._depth, self._opens_block
+        )
 
     def _scan(self) -> _Scan[None]:
         position = yield from self._line_start(0)
@@ -215,11 +231,15 @@ class Segmenter:
         )
         self._count += 1
         self._start, self._marks = position, []
-        self._opens_block = self._has_ink = self._has_words = False
+        self._opens_block = self._has_ink = self._has_words = self._has_quote = False
 
     def _citation(self, bracket: int) -> _Scan[Mark | None]:
         if (yield from self._at(bracket + 1)) in QUOTE_MARKS:
-            return (yield from self._quoted_citation(bracket))
+            self._quote_at = None if self._has_quote else bracket
+            self._has_quote = True
+            mark = yield from self._quoted_citation(bracket)
+            self._quote_at = None
+            return mark
         close = yield from self._find("]", bracket + 1)
         if close is None:
             return None

@@ -13,7 +13,17 @@ from tests.gate_run import Run, run
 from tests.segmenter_rules import PIECES, in_chunks, segments_of
 
 CLAIMS = ["Sound", "Sound", "Sound", "Sound", "TRIVIAL", "DOUBTFUL", "RISKY", "CRITICAL"]
-ENDINGS = [" [1]. ", " [1]. ", " [1] ", " [1], ", ".\n\n", " [1].\n\n", ".\n- ", "\n# ", "\n| "]
+ENDINGS = [
+    " [1]. ",
+    ' ["so"](1). ',
+    " [1] ",
+    " [1], ",
+    ".\n\n",
+    " [1].\n\n",
+    ".\n- ",
+    "\n# ",
+    "\n| ",
+]
 
 
 def answers(words):
@@ -48,6 +58,7 @@ def test_law_1_segments_tile_the_answer(text, sizes, schedule, mode, policy, abo
 def test_law_2_chunking_and_timing_change_nothing(text, sizes, schedule, mode, policy, aborted):
     at_once = run(text, aborted=aborted, mode=mode, **policy)
     shuffled = run(text, sizes, schedule, aborted, mode=mode, **policy)
+    assert shuffled.asked == at_once.asked
     assert shuffled.events == at_once.events
     assert shuffled.alerts == at_once.alerts
     assert shuffled.verdict == at_once.verdict
