@@ -35,7 +35,7 @@ class _AsTyped(yaml.SafeLoader):
 
 
 _AsTyped.add_constructor("tag:yaml.org,2002:int", _AsTyped.integer)
-_AsTyped.add_constructor("tag:yaml.org,2002:timestamp", _AsTyped.construct_yaml_str)
+_AsTyped.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def parse_yaml(text: str, name: str) -> Any:

@@ -63,7 +63,7 @@ def check_record(key, value):
     event = read_record(key, value)
     if isinstance(event, Unreadable):
         record = SimpleNamespace(topic="t", partition=0, offset=0, value=value)
-        letter = encode_dead_letter(record, *event, LIMIT)
+        letter = encode_dead_letter(record, event.reason, event.cause, event.id, LIMIT)
         assert len(letter) <= LIMIT
         assert DeadLetter.model_validate_json(letter).cause
         return
