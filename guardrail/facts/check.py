@@ -8,17 +8,21 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from rapidfuzz import fuzz
+
 from guardrail.facts.names import drugs_in, names, species_in
 from guardrail.facts.numbers import NUMBER, value_of
 from guardrail.facts.quantities import Quantity, quantities
 from guardrail.facts.regimens import DETAILS, Regimen, Subject, regimens
 from guardrail.facts.worked import Patient, worked_out
 from guardrail.text.passages import Passage
-from guardrail.text.sentences import sentences, terms
+from guardrail.text.sentences import NEGATION, sentences, terms
 
+_LOOK_ALIKE = 65
 _ANY_NUMBER = re.compile(rf"(?<![0-9.]){NUMBER}", re.IGNORECASE)
-_NEGATION = re.compile(r"\b(?:not|no|never|cannot|neither|nor|none|without)\b(?! only)|n't", re.I)
-_CLAUSE = re.compile(r"[;:()]|,? (?:but|whereas|while|although|however|unless|because)\b|, ", re.I)
+_CLAUSE = re.compile(
+    r"[;:()]|,? (?:but|whereas|while|although|however|unless|because|that|which)\b|, ", re.I
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +41,14 @@ class Veto:
     contradicted: bool
     explanation: str
     passage: Passage | None = None
+    # False for a detail that is merely absent from an everyday claim: experts often let it pass.
+    binding: bool = True
 
 
 @dataclass(slots=True)
 class Facts:
     veto: Veto | None = None
+    doubt: Veto | None = None  # one that does not bind, and is left to the verifier
     # Each of the claim's quantities that was found, with the source's way of writing it.
     matched: dict[Quantity, str] = field(default_factory=dict)
     passages: list[Passage] = field(default_factory=list)
@@ -59,8 +66,11 @@ class _Offer:
 
 def check_facts(statement: Statement, evidence: Sequence[Passage]) -> Facts:
     facts = Facts()
-    if evidence:
-        facts.veto = next(_vetoes(statement, evidence, facts), None)
+    for veto in _vetoes(statement, evidence, facts) if evidence else ():
+        if veto.binding:
+            facts.veto = veto
+            break
+        facts.doubt = facts.doubt or veto
     return facts
 
 
@@ -264,7 +274,10 @@ def _check_names(statement: Statement, evidence: Sequence[Passage]) -> Iterator[
     species = frozenset(mention.name for text in texts for mention in species_in(text))
     if drugs and (strangers := said.drugs - drugs):
         said_of = f"the answer says {_listed(strangers)}; the evidence speaks of {_listed(drugs)}"
-        yield Veto(False, said_of, evidence[0])
+        look_alike = any(
+            fuzz.ratio(a, b) >= _LOOK_ALIKE for a in strangers for b in drugs - said.drugs
+        )
+        yield Veto(False, said_of, evidence[0], binding=statement.high_stakes or look_alike)
     animals = (said.species | species) - {"human"}
     if animals and (
         other := _other_subject(Subject(species=said.species), Subject(species=species))
@@ -300,7 +313,9 @@ def _check_figure(
         passage, rival = rivals[0]
         yield Veto(True, f"the answer says {quantity.text}; the source says {rival.text}", passage)
     else:
-        yield Veto(False, f"the answer says {quantity.text}; the evidence does not")
+        aside = quantity.kind in ("number", "year") and len(terms(statement.text)) > 3
+        binding = statement.high_stakes or not aside
+        yield Veto(False, f"the answer says {quantity.text}; the evidence does not", None, binding)
 
 
 def _same_figure(claimed: Quantity, given: Quantity) -> bool:
@@ -318,15 +333,15 @@ def _same_figure(claimed: Quantity, given: Quantity) -> bool:
 
 def _check_negation(claim: str, evidence: Sequence[Passage]) -> Iterator[Veto]:
     """The source's very words, with a "not" put in or left out."""
-    wanted = set(terms(_NEGATION.sub(" ", claim)))
+    wanted = set(terms(NEGATION.sub(" ", claim)))
     if len(wanted) < 2 or _CLAUSE.search(claim):
         return
-    negated = bool(_NEGATION.search(claim))
+    negated = bool(NEGATION.search(claim))
     echoes = [
-        (passage, bool(_NEGATION.search(clause)))
+        (passage, bool(NEGATION.search(clause)))
         for passage in evidence
         for clause in _CLAUSE.split(passage.text)
-        if wanted <= (held := set(terms(_NEGATION.sub(" ", clause))))
+        if wanted <= (held := set(terms(NEGATION.sub(" ", clause))))
         and len(held) <= 2 * len(wanted)
     ]
     if echoes and all(theirs != negated for _, theirs in echoes):

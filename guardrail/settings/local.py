@@ -12,7 +12,9 @@ class LocalSettings(Section):
 
     cache: Path | None = None
     """Where the prepared model is kept. By default, in the Hugging Face cache (HF_HOME)."""
+    heads: Path | None = None
+    """Weights that training/fit.py wrote. By default, those in the package."""
     threads: int | None = Field(None, ge=1, le=256)
-    """How many cores run the model. By default, all that the process may use, up to 8."""
+    """How many cores run the model. By default, all of the machine's, up to 8."""
     supported_from: float = Field(0.5, gt=0, lt=1)
     """A claim is supported from this probability."""

@@ -1,0 +1,1 @@
+"""The local judge: rules, a fact check and an entailment model, on ONNX Runtime."""

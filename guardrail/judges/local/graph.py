@@ -8,7 +8,7 @@ It computes what the published model does (benchmarks/fidelity.py checks that), 
 - Token embeddings are looked up by the caller, so the largest table is never copied into memory.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ Weights = Callable[[str], Floats]
 _HEAD_SIZE = 64
 _EPSILON = 1e-7
 _BLOCK = 128
-MODE = "row"
+_RUNTIME = "com.microsoft"
 
 
 class _Graph:
@@ -51,68 +51,51 @@ class _Graph:
 
     def linear(self, states: str, name: str) -> str:
         matrix, bias = self.weights(f"{name}.weight"), self.weights(f"{name}.bias")
-        if not self._quantised or (MODE == "rowfp" and matrix.shape[1] > matrix.shape[0]):
-            return self.op("Add", self.op("MatMul", states, matrix.T), bias)
-        if MODE == "nbits" or (MODE == "rownb" and matrix.shape[1] > matrix.shape[0]):
-            n, k = matrix.shape
-            blocks = matrix.reshape(n, -1, _BLOCK)
-            scales = np.abs(blocks).max(axis=2, keepdims=True) / 127 + 1e-12
-            q = (np.round(blocks / scales) + 128).astype(np.uint8)
-            out = self.op(
-                "MatMulNBits",
-                states,
-                q,
-                scales.reshape(-1).astype(np.float32),
-                domain="com.microsoft",
-                K=k,
-                N=n,
-                bits=8,
-                block_size=_BLOCK,
-                accuracy_level=4,
-            )
-            return self.op("Add", out, bias)
+        if not self._quantised:
+            product = self.op("MatMul", states, matrix.T)
+        elif matrix.shape[1] > matrix.shape[0]:
+            product = self._product_by_blocks(states, matrix)
+        else:
+            product = self._product_by_tokens(states, matrix)
+        return self.op("Add", product, bias)
+
+    def _product_by_tokens(self, states: str, matrix: Floats) -> str:
         scales = np.abs(matrix).max(axis=1) / 127
-        q = np.round(matrix.T / scales).astype(np.int8)
+        whole = np.round(matrix.T / scales).astype(np.int8)
+        step, zero = np.float32(1 / 127), np.uint8(128)
         peak = self.op("ReduceMax", self.op("Abs", states), [-1])
-        x = self.op(
-            "QuantizeLinear", self.op("Div", states, peak), np.float32(1 / 127), np.uint8(128)
+        steps = self.op("QuantizeLinear", self.op("Div", states, peak), step, zero)
+        product = self.op("MatMulIntegerToFloat", steps, whole, step, scales, zero, domain=_RUNTIME)
+        return self.op("Mul", product, peak)
+
+    def _product_by_blocks(self, states: str, matrix: Floats) -> str:
+        """Slower, but the feed-forward layer's outliers would swamp one scale for a whole token."""
+        blocks = matrix.reshape(len(matrix), -1, _BLOCK)
+        scales = (np.abs(blocks).max(axis=2, keepdims=True) / 127 + 1e-12).astype(np.float32)
+        whole = (np.round(blocks / scales) + 128).astype(np.uint8)
+        shape = {"N": matrix.shape[0], "K": matrix.shape[1], "block_size": _BLOCK, "bits": 8}
+        return self.op(
+            "MatMulNBits", states, whole, scales.ravel(), domain=_RUNTIME, accuracy_level=4, **shape
         )
-        y = self.op(
-            "MatMulIntegerToFloat",
-            x,
-            q,
-            np.float32(1 / 127),
-            scales,
-            np.uint8(128),
-            domain="com.microsoft",
-        )
-        return self.op("Add", self.op("Mul", y, peak), bias)
 
 
-def write_encoder(path: Path, weights: Weights, layers: int, quantised: bool = True) -> None:
+def write_layers(
+    path: Path, weights: Weights, first: int, taps: Sequence[int], quantised: bool = True
+) -> None:
+    """Layers count from 1. The outputs are the tokens' states after each layer in `taps`."""
     graph = _Graph(weights, quantised)
-    positions = weights("encoder.rel_embeddings.weight")
-    positions = (positions - positions.mean(1, keepdims=True)) / np.sqrt(
-        positions.var(1, keepdims=True) + _EPSILON
-    )
-    positions = positions * weights("encoder.LayerNorm.weight") + weights("encoder.LayerNorm.bias")
-    states = graph.norm("embeddings", "embeddings.LayerNorm")
-    for number in range(layers):
-        layer = f"encoder.layer.{number}"
-        attended = _attend(graph, states, f"{layer}.attention.self", positions)
-        attended = graph.linear(attended, f"{layer}.attention.output.dense")
-        states = graph.norm(
-            graph.op("Add", attended, states), f"{layer}.attention.output.LayerNorm"
-        )
-        wide = graph.linear(states, f"{layer}.intermediate.dense")
-        wide = graph.op("Gelu", wide, domain="com.microsoft")
-        narrow = graph.linear(wide, f"{layer}.output.dense")
-        states = graph.norm(graph.op("Add", narrow, states), f"{layer}.output.LayerNorm")
+    relative = weights("encoder.rel_embeddings.weight")
+    relative = relative - relative.mean(1, keepdims=True)
+    relative = relative / np.sqrt(relative.var(1, keepdims=True) + _EPSILON)
+    positions = relative * weights("encoder.LayerNorm.weight") + weights("encoder.LayerNorm.bias")
+    states = {first - 1: graph.norm("states", "embeddings.LayerNorm") if first == 1 else "states"}
+    for below in range(first - 1, max(taps)):
+        states[below + 1] = _layer(graph, states[below], f"encoder.layer.{below}", positions)
 
     describe, real, whole = helper.make_tensor_value_info, TensorProto.FLOAT, TensorProto.INT64
-    shape = ["batch", "length", positions.shape[1]]
+    shape: list[str | int] = ["batch", "length", positions.shape[1]]
     inputs = [
-        describe("embeddings", real, shape),
+        describe("states", real, shape),
         describe("padding", real, ["batch", 1, 1, "length"]),
         describe("query_buckets", whole, ["distances"]),
         describe("key_buckets", whole, ["distances"]),
@@ -120,11 +103,19 @@ def write_encoder(path: Path, weights: Weights, layers: int, quantised: bool = T
         describe("skew_shape", whole, [4]),
         describe("length", whole, [1]),
     ]
-    body = helper.make_graph(
-        graph.nodes, "encoder", inputs, [describe(states, real, shape)], graph.constants
-    )
-    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
+    outputs = [describe(states[tap], real, shape) for tap in taps]
+    body = helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants)
+    opsets = [helper.make_opsetid("", 18), helper.make_opsetid(_RUNTIME, 1)]
     onnx.save(helper.make_model(body, opset_imports=opsets, ir_version=9), path)
+
+
+def _layer(graph: _Graph, states: str, name: str, positions: Floats) -> str:
+    attended = _attend(graph, states, f"{name}.attention.self", positions)
+    attended = graph.linear(attended, f"{name}.attention.output.dense")
+    states = graph.norm(graph.op("Add", attended, states), f"{name}.attention.output.LayerNorm")
+    wide = graph.op("Gelu", graph.linear(states, f"{name}.intermediate.dense"), domain=_RUNTIME)
+    narrow = graph.linear(wide, f"{name}.output.dense")
+    return graph.norm(graph.op("Add", narrow, states), f"{name}.output.LayerNorm")
 
 
 def _attend(graph: _Graph, states: str, name: str, positions: Floats) -> str:
@@ -136,7 +127,7 @@ def _attend(graph: _Graph, states: str, name: str, positions: Floats) -> str:
         return op("Transpose", split, perm=[0, 2, 1, 3])
 
     def product(left: str, right: str) -> str:
-        return op("FusedMatMul", left, right, domain="com.microsoft", transB=1)
+        return op("FusedMatMul", left, right, domain=_RUNTIME, transB=1)
 
     def by_distance(content: str, part: str, buckets: str) -> str:
         table = positions @ graph.weights(f"{name}.{part}_proj.weight").T
