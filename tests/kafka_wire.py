@@ -91,3 +91,15 @@ async def open_wire(kafka):
             yield wire
         finally:
             following.cancel()
+
+
+async def read_topic(kafka, topic):
+    """Every record that is there now."""
+    count = (await ensure_topics(kafka, [topic]))[topic]
+    async with open_consumer(kafka, auto_offset_reset="earliest", fetch_max_wait_ms=50) as consumer:
+        consumer.assign(partitions := [TopicPartition(topic, number) for number in range(count)])
+        total, records = sum((await consumer.end_offsets(partitions)).values()), []
+        while len(records) < total:
+            for fetched in (await consumer.getmany(timeout_ms=1000)).values():
+                records += fetched
+    return records

@@ -59,14 +59,11 @@ class _Sending:
         self.task = asyncio.create_task(self._send(client, with_verdict))
 
     async def _send(self, client: GateClient, with_verdict: bool) -> None:
+        on_verdict = self.outputs.put_nowait if with_verdict else None
         try:
-            async for event in client.stream(
-                self._tokens(),
-                question=self.answer.question,
-                sources=self.answer.sources,
-                metadata=self.answer.metadata,
-                id=self.wire_id,
-                on_verdict=self.outputs.put_nowait if with_verdict else None,
+            # Not `stream`, which would lose the names of the fields that were ignored.
+            async for event in client._stream_as(
+                self.wire_id, self.answer, self._tokens(), on_verdict, False
             ):
                 self.outputs.put_nowait(event)
         except GuardrailError as error:

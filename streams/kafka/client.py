@@ -119,9 +119,9 @@ class GateClient:
         preamble = Preamble.model_validate(fields)
         if self._shadow:
             return self._mirror(preamble.id or new_id(), preamble, chunks, on_verdict)
-        return self._gate(preamble.id or new_id(), preamble, chunks, on_verdict, stop_on_block)
+        return self._stream_as(preamble.id or new_id(), preamble, chunks, on_verdict, stop_on_block)
 
-    async def _gate(
+    async def _stream_as(
         self,
         id: str,
         preamble: Preamble,

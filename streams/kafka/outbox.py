@@ -94,11 +94,11 @@ class Outbox:
         while self._senders and (left := give_up - time.monotonic()) > 0:
             await asyncio.wait(self._senders.values(), timeout=left)
         self.closed = True
-        for sender in self._senders.values():
-            sender.cancel()
         self._retire(self._producer)
         if self._retired:
             await asyncio.wait(self._retired.values(), timeout=0.5)
+        for sender in self._senders.values():
+            sender.cancel()
         for producer, stopping in list(self._retired.items()):
             # With no broker, aiokafka's stop() would wait for ever.
             stopping.cancel()
@@ -108,7 +108,8 @@ class Outbox:
     async def _send_parcels(self, lane: tuple[str, int]) -> None:
         while not self.closed and (parcel := self._parcels.pop(lane, None)):
             try:
-                await self._send(parcel, *lane)
+                if not await self._send(parcel, *lane):
+                    break
                 parcel.stored.set_result(None)
             except Exception as error:
                 parcel.stored.set_exception(refusal := explain_failure(self._kafka, error))
@@ -118,9 +119,10 @@ class Outbox:
             self.unsent_bytes -= parcel.size
         del self._senders[lane]
 
-    async def _send(self, parcel: _Parcel, topic: str, partition: int) -> None:
+    async def _send(self, parcel: _Parcel, topic: str, partition: int) -> bool:
+        """False if the outbox was closed first."""
         sent = 0
-        while sent < len(parcel.records):
+        while sent < len(parcel.records) and not self.closed:
             producer = self._producer
             try:
                 producer = producer or await self._connected()
@@ -136,6 +138,7 @@ class Outbox:
                 if not (error.retriable or isinstance(error, _CURED_BY_A_NEW_PRODUCER)):
                     raise
                 await asyncio.sleep(_RETRY_SECONDS)
+        return sent == len(parcel.records)
 
     async def _connected(self) -> AIOKafkaProducer:
         async with self._connecting:
@@ -149,6 +152,8 @@ class Outbox:
                 )
                 try:
                     await producer.start()
+                    if self.closed:
+                        raise errors.ProducerClosed()
                 except BaseException:
                     await producer.stop()
                     raise
@@ -169,7 +174,7 @@ class Outbox:
         client.send = send_if_permitted
 
     def _retire(self, producer: AIOKafkaProducer | None) -> None:
-        if producer is not None and producer is self._producer:
-            self._retired[producer] = asyncio.create_task(producer.stop())
+        if self._producer is not None and producer is self._producer:
+            self._retired[producer] = asyncio.create_task(self._producer.stop())
             self._producer = None
             self._retired[producer].add_done_callback(lambda _: self._retired.pop(producer))

@@ -29,6 +29,13 @@ def rights(settings: Settings) -> list[Right]:
         Right("client", read, "topic", topics.gated),
         Right("operator", write, "topic", topics.answers),
         *(Right("operator", read, "topic", topic) for topic in topics[1:]),
+        Right("alerts", read, "topic", topics.alerts),
+        Right("alerts", read, "group", f"{kafka.group_id}-alerts-alertmanager"),
+        Right("alerts", read, "group", f"{kafka.group_id}-alerts-webhook"),
+        Right("server", write, "topic", topics.answers),
+        Right("server", read, "topic", topics.gated),
+        Right("server", read + write + sizes, "topic", topics.verdicts),
+        Right("server", write + sizes, "topic", topics.alerts),
     ]
 
 
@@ -56,6 +63,7 @@ def as_script(settings: Settings) -> str:
         *(f"topic {name}" for name in kafka.topics),
         "",
         "# A client streams answers. An operator also reads text that was withheld.",
+        "# The others are for the commands `worker`, `alerts` and `serve`.",
         'allow() { kafka kafka-acls.sh --add --allow-principal "$@"; }',
     ]
     for principal, operations, resource, name in rights(settings):

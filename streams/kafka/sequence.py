@@ -3,14 +3,12 @@
 A repeated event is dropped. A repeat whose content differs is a `conflict`, a gap `incomplete`.
 """
 
+from guardrail.errors import TextError
 from guardrail.events import Delta, InputEvent, MoreSources, Start
-from guardrail.verdict import Code
 
 
-class SequenceError(Exception):
-    def __init__(self, code: Code, message: str) -> None:
-        super().__init__(message)
-        self.code = code
+class SequenceError(TextError):
+    """A gap or a conflict."""
 
 
 class Sequence:

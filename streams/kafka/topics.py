@@ -82,6 +82,8 @@ async def _partition_counts(kafka: KafkaSettings, topics: Collection[str]) -> di
     for code, topic, *_ in response.topics:
         if code == errors.TopicAuthorizationFailedError.errno:
             raise errors.TopicAuthorizationFailedError(topic)
+        if code == errors.IllegalSaslStateError.errno:  # aiokafka overlooks a token's refusal
+            raise errors.SaslAuthenticationFailed()
     return {topic: len(partitions) for _, topic, _, partitions in response.topics if partitions}
 
 

@@ -10,6 +10,7 @@ It departs from a stock application in three ways, each for a measured reason:
 """
 
 import asyncio
+import logging
 from collections.abc import AsyncIterable, Callable, Collection, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -44,6 +45,8 @@ class Batch(NamedTuple):
 
 
 class GuardrailApp(faust.App):
+    logger = logging.getLogger("faust.app")
+
     class BootStrategy(faust.app.BootStrategy):
         enable_kafka_producer = False
 
@@ -153,6 +156,7 @@ class _SameLoop(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
+    logger = driver.logger
     app: GuardrailApp
 
     def _new_consumer_thread(self) -> _SameLoop:
@@ -170,6 +174,7 @@ class _Consumer(driver.Consumer):
         while not (self.should_stop or fetcher.should_stop):
             try:
                 if owner.tenure and owner.tenure.is_busy:
+                    consumer._coordinator.check_errors()  # it rejoins only once they are heard
                     await asyncio.sleep(0.01)
                     continue
                 fetched = await consumer.getmany(timeout_ms=1000, max_records=_BATCH_RECORDS)

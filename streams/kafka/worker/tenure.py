@@ -57,7 +57,7 @@ class Tenure:
         self._outbox = Outbox(kafka, self._until_ours, on_failure)
         self._partitions: dict[TopicPartition, Partition] = {}
         self._tick = min(0.5, kafka.session_timeout_seconds / 8)
-        self._ours_until = 0.0
+        self._lease, self._ours_until = kafka.session_timeout_seconds / 2, 0.0
         self._ending = False
         self._task = asyncio.create_task(self._run())
 
@@ -68,6 +68,9 @@ class Tenure:
     @property
     def is_busy(self) -> bool:
         """Back-pressure. It does not count open answers: their `end` may be behind the stop."""
+        # Reading a backlog must not starve the heartbeats: the replay would do so again.
+        if self._partitions and self._ours_until - time.monotonic() < self._lease / 2:
+            return True
         waiting = sum(partition.waiting for partition in self._partitions.values())
         unsent = self._outbox.unsent_bytes
         return waiting >= self._kafka.max_waiting_segments or unsent > _MOST_UNSENT_BYTES
@@ -155,7 +158,7 @@ class Tenure:
         asked_at = time.monotonic()
         commits = {source: part.ledger.commit() for source, part in self._partitions.items()}
         await self._consumer.commit({tp: (at.offset, at.note) for tp, at in commits.items()})
-        self._ours_until = asked_at + self._kafka.session_timeout_seconds / 2
+        self._ours_until = asked_at + self._lease
 
     async def _until_ours(self) -> None:
         while not (self.is_ours or self._outbox.closed):  # noqa: ASYNC110
