@@ -16,6 +16,7 @@ from guardrail.errors import GuardrailError
 from streams.kafka.connection import explain_failure, open_consumer, stop_consumer
 from streams.kafka.topics import ensure_topics, fit_to_topics
 from streams.kafka.worker.faust_app import GuardrailApp
+from streams.kafka.worker.metrics import READY
 from streams.kafka.worker.tenure import Tenure
 
 log = structlog.get_logger()
@@ -100,6 +101,7 @@ class Worker:
 async def serve(engine: Engine, host: str, port: int) -> None:
     """Runs a worker and its probes until SIGTERM or Ctrl-C."""
     worker = Worker(engine)
+    READY.set_function(lambda: worker.is_ready)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, worker.stop)
     gc.freeze()  # or every full collection walks the libraries, while readers wait
