@@ -48,7 +48,7 @@ def measure() -> list[Row]:
     if len(server.calls) != 3 * (SEGMENTS + 1) * RUNS:
         raise RuntimeError(f"{len(server.calls)} calls are not three for each segment")
     what = f"LLM judge at 500 ms a call: last delta to done, {SEGMENTS} segments"
-    note = f"LLM judge: medians of {RUNS} runs; the slowest took {max(many):.2f} s."
+    note = f"medians of {RUNS} runs; the slowest took {max(many):.2f} s."
     return [
         Row(what, "", median(many), None, "s", "at most 1.5", note),
         Row(what, "1 segment", median(many), median(one), "s"),
