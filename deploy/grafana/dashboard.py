@@ -9,7 +9,6 @@ from grafana_foundation_sdk.builders import (
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import dashboard as models
 from panels import (
-    JOB,
     SOURCE,
     count,
     count_by_value,
@@ -178,9 +177,9 @@ def health_panels() -> list[timeseries.Panel]:
             "short",
         ).span(12),
         graph(
-            "Workers up",
-            "Those that Prometheus can reach.",
-            {"{{job}}": f"sum by (job) (up{{{JOB}}})"},
+            "Workers ready",
+            "Those that have loaded their judge and are in their group.",
+            {"{{job}}": f"sum by (job) ({series('worker_ready')})"},
             "short",
         ).span(12),
     ]

@@ -251,10 +251,20 @@ tests:
         exp_alerts: &no_workers
           - exp_labels: {severity: page}
             exp_annotations:
-              summary: No worker is running, so no answer is judged.
+              summary: No worker is ready, so no answer is judged.
               runbook: docs/runbook.md#guardrailnoworkers
       - {alertname: GuardrailNoWorkers, eval_time: 6m}
       - {alertname: GuardrailNoWorkers, eval_time: 10m, exp_alerts: *no_workers}
+
+  - name: workers that have all lost the broker page, and one that is still loading does not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="guardrail-worker", instance="a"}', values: 1x10}
+      - {series: 'guardrail_worker_ready{job="guardrail-worker", instance="a"}', values: 1x5 0x5}
+      - {series: 'guardrail_worker_ready{job="guardrail-worker", instance="b"}', values: 0x10}
+    alert_rule_test:
+      - {alertname: GuardrailNoWorkers, eval_time: 5m}
+      - {alertname: GuardrailNoWorkers, eval_time: 9m, exp_alerts: *no_workers}
 
   - name: a receiver that stays away warns, and one retry does not
     interval: 1m

@@ -142,13 +142,16 @@ groups:
           summary: "{{ $labels.instance }} of {{ $labels.job }} does not answer."
           runbook: docs/runbook.md#guardrailworkerdown
 
-      # Discovery forgets a worker that is gone, and then there is no `up` to be 0.
+      # Discovery forgets a worker that is gone, and then there is no `up` to be 0. And a worker
+      # that has lost the broker is still up.
       - alert: GuardrailNoWorkers
-        expr: absent(up{job="guardrail-worker"} == 1)
+        expr: |
+          absent(up{job="guardrail-worker"} == 1)
+          or max(guardrail_worker_ready{job="guardrail-worker"}) == 0
         for: 2m
         labels: {severity: page}
         annotations:
-          summary: No worker is running, so no answer is judged.
+          summary: No worker is ready, so no answer is judged.
           runbook: docs/runbook.md#guardrailnoworkers
 
       - alert: GuardrailAlertsNotDelivered

@@ -4,7 +4,7 @@
 2. A worker that replays an answer repeats its alerts, so those handed on are remembered.
 3. That memory is rebuilt on assignment, from the records just behind the commit.
 
-What is left is a crash between a delivery and its commit. The receiver then sees the same identity.
+A crash or a rebalance before the commit still repeats one, and the receiver sees the same identity.
 """
 
 import asyncio

@@ -109,7 +109,9 @@ async def test_a_repeat_is_dropped_even_after_a_restart_but_a_release_is_news(ka
         assert await taken_up_to(webhook, "d") == ["a", "b", "c", "a", "d"]
 
 
-async def test_a_claim_waits_out_its_receiver_and_a_restart(kafka, webhook):
+async def test_a_claim_waits_out_its_receiver_and_a_restart(kafka, webhook, monkeypatch):
+    monkeypatch.setattr("streams.alerts.following._SECONDS_TO_FINISH", 0.5)
+
     def failing():
         return REGISTRY.get_sample_value(
             "guardrail_alert_delivery_failing", {"receiver": "webhook"}

@@ -44,7 +44,7 @@ spec:
                 resourceFieldRef: {resource: requests.cpu}
           # No limit on CPU: throttling would be added to every reader's wait.
           resources:
-            requests: {cpu: "2", memory: 1536Mi}
+            requests: {cpu: "2", memory: 1Gi}
             limits: {memory: 2Gi}
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
