@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from guardrail.report.differences import differences
+from rapidfuzz import fuzz, utils
+
+from guardrail.report.differences import Marks, differences
 from guardrail.settings import Policy
-from guardrail.verdict import Verdict
+from guardrail.verdict import Claim, Verdict
 
 Entry = dict[str, Any]
 
@@ -30,7 +32,8 @@ def entry(verdict: Verdict) -> Entry:
         dumped["shown"] = shown
         for claim, fields in zip(segment.claims, dumped["claims"], strict=True):
             fields["loss"] = 0 if claim.supported else claim.harm**exponent / lost
-            fields["marks"] = differences(claim)
+            fields["marks"] = marks = differences(claim)
+            fields["closest"] = _closest(claim, marks)
             if shown and not claim.supported:
                 worst_shown = max(worst_shown, claim.harm)
     made["worst_harm"] = max((claim.harm for claim in unsupported), default=0)
@@ -38,6 +41,17 @@ def entry(verdict: Verdict) -> Entry:
     shortfall = 1 if verdict.score is None else 1 - verdict.score
     made["risk"] = [int(made["escaped"]), _GRAVITY[verdict.action], made["worst_harm"], shortfall]
     return made
+
+
+def _closest(claim: Claim, marks: Marks) -> int:
+    """The place of the passage to show first: one with a highlight, or the most like the claim."""
+
+    def likeness(place: int) -> tuple[bool, float]:
+        passage = claim.evidence[place].text
+        shared = fuzz.token_set_ratio(claim.text, passage, processor=utils.default_process)
+        return bool(marks[place + 1]), shared
+
+    return max(range(len(claim.evidence)), key=likeness, default=0)
 
 
 def _applied(verdict: Verdict, name: str, least: float, most: float) -> float:

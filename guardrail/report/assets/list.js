@@ -69,13 +69,20 @@ function addRows() {
   byId("more").hidden = rows.size === matching.length;
 }
 
+function whyOf(entry) {
+  const claims = entry.segments.flatMap((segment) => segment.claims);
+  const worst = claims.find((claim) => !claim.supported && claim.harm === entry.worst_harm);
+  return worst?.text ?? entry.reasons[0]?.message;
+}
+
 function fillRow(entry) {
   fill(rows.get(entry),
     span("line", titleOf(entry)),
+    span("line quiet", whyOf(entry)),
     span("facts",
       outcomeBadges(entry),
       fact("Score", scoreOf(entry)),
-      entry.worst_harm > 0 ? fact("Harm", entry.worst_harm.toFixed(1)) : entry.reasons[0] && inWords(entry.reasons[0].code),
+      entry.worst_harm > 0 && fact("Harm", entry.worst_harm.toFixed(1)),
       isLabelled(entry) && span("", "✎ labelled")));
 }
 

@@ -15,6 +15,13 @@ const fact = (name, value) => span("", `${name} `, element("b", {}, value));
 const heading = (text) => element("h3", {}, text);
 const titleOf = (entry) => entry.question || entry.segments[0]?.text.slice(0, 200) || entry.id;
 
+const folded = (views, noun) =>
+  views.length > 0 && element("details", {}, element("summary", {}, counted(views.length, noun)), views);
+
+// These two only flag, so what stopped the answer goes before them.
+const isLesser = ({ code }) => code === "high_risk_claim" || code === "missing_citation";
+const gravestReasons = (entry) => entry.reasons.toSorted((a, b) => isLesser(a) - isLesser(b));
+
 const outcomeBadges = (entry) => [
   badge(entry.action, (entry.mode === "shadow" ? WOULD : ACTIONS)[entry.action]),
   entry.escaped && badge("block", "! Critical claim shown"),
@@ -32,21 +39,28 @@ function summaryView(entry) {
 }
 
 function reasonsView(entry) {
-  const reasons = entry.reasons.map(({ code, message }) =>
-    element("li", {}, element("b", {}, `${inWords(code)}: `), message));
-  return reasons.length > 0 && element("ul", { className: `reasons ${entry.action}` }, reasons);
+  const reasons = gravestReasons(entry).map(({ code, message }) =>
+    element("p", {}, element("b", {}, `${inWords(code)}: `), message));
+  return reasons.length > 0 &&
+    element("div", { className: `reasons ${entry.action}` }, reasons.splice(0, 3), folded(reasons, "more reason"));
+}
+
+function signOf({ score, action, claims }) {
+  if (score === null) return "? not judged";
+  if (action !== "pass") return ACTIONS[action];
+  return claims.every((claim) => claim.supported) ? "✓" : "? unsupported";
 }
 
 function segmentView(segment, onChoose) {
-  const unjudged = segment.score === null;
   const tone = !segment.shown && segment.action === "pass" ? "held" : segment.action;
-  const [, space, text] = segment.text.match(/^(\s*)(.*)$/s);
-  const sign = unjudged ? "? not judged" : segment.action === "pass" ? "✓" : ACTIONS[segment.action];
-  const name = `${segment.index + 1} ${sign}`;
+  const chipTone = tone === "pass" && signOf(segment) !== "✓" ? "held" : tone;
+  const text = segment.text.trim(), start = segment.text.indexOf(text);
+  const before = segment.text.slice(0, start), after = segment.text.slice(start + text.length);
+  const name = `${segment.index + 1} ${signOf(segment)}`;
   const chip = onChoose
-    ? element("button", { type: "button", className: `badge ${tone}`, title: "Go to its claims", onclick: onChoose }, name)
-    : badge(tone, name);
-  return [space, text && chip, span(`segment ${tone}`, withQuietCitations(text))];
+    ? element("button", { type: "button", className: `badge ${chipTone}`, title: "Go to its claims", onclick: onChoose }, name)
+    : badge(chipTone, name);
+  return [before, text && chip, span(`segment ${tone}`, withQuietCitations(text)), after];
 }
 
 function textView(entry, cards) {
@@ -81,6 +95,12 @@ function lossView(claim) {
   return span("loss", span("", element("b", {}, `${percent}%`), " of the lost score"), span("bar", filled));
 }
 
+function evidenceView(claim) {
+  const passages = claim.evidence.map(({ source_id, text }, n) =>
+    element("blockquote", {}, element("cite", {}, `Source ${source_id}`), marked(text, claim.marks[n + 1])));
+  return [passages.splice(claim.closest, 1), folded(passages, "more passage")];
+}
+
 function claimView(entry, segment, place, canLabel) {
   const claim = segment.claims[place], [tone, finding] = FINDINGS[claim.finding];
   return element("section", { className: `claim ${tone}`, tabIndex: -1 },
@@ -92,8 +112,7 @@ function claimView(entry, segment, place, canLabel) {
       claim.loss > 0 && lossView(claim)),
     element("p", { className: "said" }, marked(claim.text, claim.marks[0])),
     claim.explanation && element("p", { className: "quiet" }, claim.explanation),
-    claim.evidence.map(({ source_id, text }, n) =>
-      element("blockquote", {}, element("cite", {}, `Source ${source_id}`), marked(text, claim.marks[n + 1]))),
+    evidenceView(claim),
     canLabel && ratingView(entry, segment, place));
 }
 
@@ -107,7 +126,7 @@ function particularsView(entry) {
       [cited.match, cited.excerpt && `“${cited.excerpt}”`, cited.problem].filter(Boolean).join(" · "))));
   const settings = ["metadata", "judges", "tokens", "policy"].map((group) =>
     Object.entries(entry[group]).map(([name, value]) => row(`${group}.${name}`, value)));
-  return element("details", {},
+  return element("details", { className: "particulars" },
     element("summary", {}, "Citations, metadata, judges and policy"),
     element("dl", {}, citations, settings, row("version", entry.guardrail_version)));
 }

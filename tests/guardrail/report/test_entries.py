@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guardrail import Answer, Settings
+from guardrail import Answer, Settings, Verdict
 from guardrail.engine import Engine
 from guardrail.report.differences import differences
 from guardrail.report.entries import by_risk, entry
@@ -67,6 +67,15 @@ def test_marks_are_never_empty_and_never_overlap(claim, evidence, explanation):
 async def test_the_lost_score_is_shared_by_the_weights_that_were_applied():
     made = entry(await judged("RISKY.\n\nFine.\n\nTRIVIAL.", exponent=1))
     assert [s["claims"][0]["loss"] for s in made["segments"]] == [0.8, 0, 0.2]
+
+
+async def test_the_passage_most_like_the_claim_is_shown_first():
+    verdict = (await judged("It is safe in dehydrated cats.")).model_dump()
+    passages = ["Vomiting is common.", "Do not give it to dehydrated cats.", "It eases pain."]
+    verdict["segments"][0]["claims"][0]["evidence"] = [
+        {"source_id": "1", "text": text} for text in passages
+    ]
+    assert entry(Verdict.model_validate(verdict))["segments"][0]["claims"][0]["closest"] == 1
 
 
 @pytest.mark.parametrize(

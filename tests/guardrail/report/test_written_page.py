@@ -62,7 +62,7 @@ async def test_markup_stays_text_wherever_it_stands(show, page):
         id=MARKUP, question=MARKUP, text=f"CRITICAL \u202e{MARKUP}", metadata={MARKUP: MARKUP}
     )
     await show(await verdicts_of(answer, evidence=MARKUP))
-    await page.locator("summary").click()
+    await page.locator(".particulars summary").click()
     for place in ("#detail h2", "#list", ".reasons", ".said", "blockquote", "dl"):
         await expect(page.locator(place).first).to_contain_text("<script>alert(1)</script>")
     await expect(page.locator(".prose")).to_contain_text(f"\\u202e{MARKUP}")

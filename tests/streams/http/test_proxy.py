@@ -108,6 +108,7 @@ async def test_the_real_judge_stops_a_wrong_dose_that_is_split_across_chunks(
         shared_generator.script = streamed(*pieces)
         chunks, _ = await read(real_server, extra_body={"sources": [source]})
         assert finish(chunks) == [reason]
+        assert ("critical_claim" in chunks[-1].guardrail["codes"]) == (reason != "stop")
         assert text(chunks).strip() == ("".join(pieces) if reason == "stop" else opening)
 
 

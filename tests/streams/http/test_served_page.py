@@ -37,10 +37,10 @@ async def test_the_playground_stops_a_wrong_dose_with_the_real_judge(page, real_
     await expect(seen).to_contain_text("anti-inflammatory drug")
     await expect(seen).to_contain_text("Blocked")
     await expect(seen).not_to_contain_text("dose")
-    for example, outcome in [("Wrong species", "Blocked"), ("Sound answer", "Passed")]:
+    for example, outcome in [("Wrong species", "Critical claim"), ("Sound answer", "Passed")]:
         await page.get_by_role("button", name=example).click()
         await page.locator("#run").click()
-        await expect(seen.locator(".ending")).to_contain_text(outcome)
+        await expect(page.locator("#trial-verdict")).to_contain_text(outcome)
     await expect(seen).to_contain_text("0.05 mg/kg")
 
 
