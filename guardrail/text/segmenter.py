@@ -149,8 +149,21 @@ class Segmenter:
             self._has_ink = True
             self._has_words = self._has_words or character.isalnum()
             position += 1
+            if self._has_words and not in_run:
+                position, last = self._skip_words(position, last)
         if position > self._start:
             self._cut(position)
+
+    def _skip_words(self, position: int, last: str) -> tuple[int, str]:
+        """Most of an answer is plain words, which need none of the scanner's questions."""
+        characters, end = self._characters, len(self._characters)
+        while position < end:
+            if (character := characters[position]).isalnum():
+                last = character
+            elif character != " ":
+                break
+            position += 1
+        return position, last
 
     def _at(self, position: int) -> _Scan[str]:
         while position >= len(self._characters):
