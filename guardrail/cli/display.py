@@ -3,6 +3,7 @@
 Users' text stays text: it goes through `shown`, so it is never read as markup or as an escape.
 """
 
+import io
 import re
 import sys
 from collections import Counter
@@ -17,6 +18,7 @@ from rich.text import Text
 
 from guardrail.answer import Preamble
 from guardrail.events import ReaderEvent, SegmentEvent
+from guardrail.text.sentences import terms
 from guardrail.verdict import Claim, Verdict
 
 # Controls, and the marks that reorder a line: they could make 0.5 read as 5.0.
@@ -46,6 +48,8 @@ class Display:
     """Answers go to standard output. Problems and progress go to standard error."""
 
     def __init__(self, out: Console | None = None, errors: Console | None = None) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII terminal has no "µg"
+            sys.stdout.reconfigure(errors="backslashreplace")
         self.out = out or Console(markup=False, highlight=False, emoji=False)
         self.errors = errors or Console(stderr=True, markup=False, highlight=False, emoji=False)
         self.problems = 0
@@ -100,7 +104,9 @@ class Display:
         self._indented(Text.assemble((label, f"bold {colour}"), shown(claim.text)))
         if claim.explanation:
             self._indented(shown(claim.explanation), 4)
-        for evidence in claim.evidence[:2]:
+        said = set(terms(claim.text))
+        closest = sorted(claim.evidence, key=lambda e: -len(said.intersection(terms(e.text))))
+        for evidence in closest[:2]:
             text = " ".join(evidence.text.split())
             text = text if len(text) <= _LONGEST_EVIDENCE else f"{text[:_LONGEST_EVIDENCE]}…"
             self._indented(shown(f"[{evidence.source_id}] {text}", "dim"), 4)

@@ -82,6 +82,13 @@ def test_users_text_is_neither_markup_nor_an_escape(check, options):
     assert not options or json.loads(shown)["question"] == text
 
 
+def test_an_ascii_terminal_is_no_reason_to_fail(judge):
+    answer = json.dumps({"text": "Give 5 µg."})
+    result = CliRunner(charset="ascii").invoke(build_app(commands), ["check", "-"], answer)
+    assert result.exit_code == 0
+    assert "Give 5 \\xb5g." in result.stdout
+
+
 def test_a_question_and_sources_can_be_given_to_plain_markdown(check, judge, tmp_path):
     (source := tmp_path / "source.txt").write_text("The source.")
     assert check(["Sound [1]."], "--question", "Why?", "--source", str(source)).exit_code == 0
