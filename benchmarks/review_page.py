@@ -18,7 +18,7 @@ _MANY, _FEW, _ROUNDS = 5000, 100, 5
 _ACTIONS = {
     "search": 'search.value = "n42"; search.dispatchEvent(new Event("input", {bubbles: true}))',
     "clear the search": 'search.value = ""; filters.dispatchEvent(new Event("input"))',
-    "next answer": 'document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "j", bubbles: true}))',
+    "next answer": 'list.dispatchEvent(new KeyboardEvent("keydown", {key: "j", bubbles: true}))',
 }
 _UNTIL_DRAWN = """async () => {{
     const start = performance.now();

@@ -24,7 +24,9 @@ def differences(claim: Claim) -> Marks:
 
 
 def _figures(texts: Sequence[str], explanation: str) -> Marks:
-    said, *given = map(quantities, texts)
+    if not (said := quantities(texts[0])):
+        return [[] for _ in texts]  # most claims: their passages need not be parsed
+    given = [quantities(text) for text in texts[1:]]
     offered = [quantity for passage in given for quantity in passage]
 
     def is_named(quantity: Quantity) -> bool:

@@ -1,16 +1,13 @@
 """What the routes need of a gate, and the gate that runs in the server's own process."""
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from typing import Protocol
 
 from guardrail.answer import Answer, Preamble
 from guardrail.engine import Engine, OnVerdict
-from guardrail.errors import TextError
 from guardrail.events import ReaderEvent
 from guardrail.verdict import Verdict
 from streams.http.archive import Keep
-from streams.kafka.sequence import SequenceError
 
 Chunks = AsyncGenerator[str, None]
 Events = AsyncGenerator[ReaderEvent, None]
@@ -36,15 +33,7 @@ class InProcess:
         return verdict
 
     def stream(self, preamble: Preamble, chunks: Chunks) -> Events:
-        async def text() -> Chunks:
-            try:
-                async with aclosing(chunks):
-                    async for chunk in chunks:
-                        yield chunk
-            except SequenceError as error:
-                raise TextError(error.code, str(error)) from None
-
-        return self._engine.stream(preamble, text(), self._keep, self._keep, stop_on_block=True)
+        return self._engine.stream(preamble, chunks, self._keep, self._keep, stop_on_block=True)
 
     def try_out(self, preamble: Preamble, chunks: Chunks, on_verdict: OnVerdict) -> Events:
         # Neither kept nor counted: trying a tenfold dose must page no one.

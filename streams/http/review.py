@@ -2,8 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import AsyncExitStack, aclosing
+from functools import lru_cache
 
 import orjson
 import structlog
@@ -13,7 +14,7 @@ from pydantic import SecretStr, ValidationError
 
 from guardrail.answer import Answer
 from guardrail.errors import GuardrailError
-from guardrail.report.entries import by_risk, entry
+from guardrail.report.entries import Entry, entry
 from guardrail.report.page import served_page
 from guardrail.settings.http import ServeSettings
 from guardrail.verdict import Verdict
@@ -33,6 +34,8 @@ def review_routes(
     settings: ServeSettings, token: SecretStr, judging: Judging, latest: Latest
 ) -> APIRouter:
     routes, page = APIRouter(include_in_schema=False), served_page()
+    # Finding the highlights takes milliseconds a verdict; a refresh pays only for the new ones.
+    entry_of = lru_cache(maxsize=2 * settings.review_verdicts)(_entry_of)
 
     @routes.get("/")
     async def review_page() -> Response:
@@ -42,8 +45,10 @@ def review_routes(
     async def verdicts(request: Request) -> Response:
         admit_reviewer(request, token)
         records = await latest(settings.review_verdicts)
-        entries = await asyncio.to_thread(lambda: orjson.dumps(by_risk(_readable(records))))
-        return Response(entries, 200, {"Cache-Control": "no-store"}, "application/json")
+        entries = await asyncio.to_thread(lambda: list(filter(None, map(entry_of, records))))
+        return Response(
+            orjson.dumps(entries), 200, {"Cache-Control": "no-store"}, "application/json"
+        )
 
     @routes.post("/review/playground")
     async def playground(request: Request) -> Response:
@@ -58,12 +63,12 @@ def review_routes(
     return routes
 
 
-def _readable(records: list[bytes]) -> Iterator[Verdict]:
-    for record in records:
-        try:
-            yield Verdict.model_validate_json(record)
-        except ValidationError:
-            _log.warning("the review page leaves out a record that is not a verdict")
+def _entry_of(record: bytes) -> Entry | None:
+    try:
+        return entry(Verdict.model_validate_json(record))
+    except ValidationError:
+        _log.warning("the review page leaves out a record that is not a verdict")
+        return None
 
 
 async def _trial(answer: Answer, judging: Judging) -> AsyncGenerator[bytes, None]:

@@ -191,14 +191,21 @@ async def test_on_sigterm_an_open_answer_ends_and_no_secret_is_logged(tmp_path, 
 
 
 async def test_schemathesis_finds_no_server_error(serve, generator, tmp_path):
+    """SCHEMATHESIS_EXAMPLES=500 makes it a long run, with the boundary cases too."""
+    examples = os.environ.get("SCHEMATHESIS_EXAMPLES")
     generator.script = streamed("Rest.")
     served = await serve(serve={"tokens": ["t"]}, proxy={"base_url": generator.url})
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance,ignored_auth"
     process = await asyncio.create_subprocess_exec(
         *[sys.executable, "-m", "schemathesis.cli", "run", f"{served.url}/openapi.json"],
         *["--checks", checks, "--header", "Authorization: Bearer t", "--seed", "1"],
-        *["--phases", "coverage,fuzzing", "--suppress-health-check", "all"],
-        *["--max-examples", os.environ.get("SCHEMATHESIS_EXAMPLES", "15")],
+        *[
+            "--phases",
+            "coverage,fuzzing" if examples else "fuzzing",
+            "--suppress-health-check",
+            "all",
+        ],
+        *["--max-examples", examples or "25"],
         cwd=tmp_path,
         stdout=asyncio.subprocess.PIPE,
     )

@@ -43,7 +43,7 @@ async def test_the_proxy_gates_and_its_records_reach_their_topics(served, genera
     await generator.caller_left.wait()
 
     entries = await reviewed(served, 2)
-    assert [(e["id"], e["partial"]) for e in entries] == [(wrong_id, True), (sound_id, False)]
+    assert {e["id"]: e["partial"] for e in entries} == {wrong_id: True, sound_id: False}
     async with open_consumer(kafka, auto_offset_reset="earliest") as consumer:
         consumer.subscribe([kafka.topics.alerts])
         assert json.loads((await asyncio.wait_for(consumer.getone(), 60)).value)["id"] == wrong_id
