@@ -8,47 +8,32 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Literal
 
 from guardrail.facts.names import Mention, drugs_in, names, species_in
-from guardrail.facts.quantities import ONCE, Kind, Quantity, quantities
+from guardrail.facts.quantities import Kind, Quantity, quantities
+from guardrail.facts.stance import Stance, stance_of
+from guardrail.facts.units import ONCE
 
-Stance = Literal["gives", "warns", "at most", "at least"]
 DETAILS: tuple[Kind, ...] = ("interval", "route", "duration")
 
 _STRONG_BREAK = re.compile(
     r";| (?:whereas|while|but|versus|vs\.?|compared|than|then|followed by|thereafter)\b", re.I
 )
-_AND = re.compile(r" (?:and|or|plus) ")
-_LISTED = re.compile(r",? (?:and|or|&) (?:in |for |adult )?|, |/")
-_CLAUSE = re.compile(r";|,? (?:but|although|however|whereas|because)\b|,? and (?=(?:do|never|avoid|is not|should|must)\b)|, (?=(?:not|never|avoid|do not)\b)", re.I)  # fmt: skip
-_DAILY_TOTAL = re.compile(r"daily (?:\w+ )?(?:dos[ea]|total)|total daily|(?:divided|split) ", re.I)
-_IN_PARTS = re.compile(r"(?:divided|split) (?:into|in|over|between) (two|three|four|[234])\b|(?:in|as) (two|three|four|[234]) (?:equal(?:ly)? )?(?:divided )?doses", re.I)  # fmt: skip
-_PARTS = {"two": 2, "three": 3, "four": 4, "2": 2, "3": 3, "4": 4}
-_NOT = r"(?:\bnot|\bnever|n't|\bcannot)"
-_AT_MOST = re.compile(
-    rf"(?:{_NOT}|\bno|\bavoid|\bwithout) (?:\w+ ){{0,4}}?(?:exceed\w*|more than|above|over|beyond"
-    r"|higher than|greater than)|\bmax\b|maxim|at most|up to|less than|\bbelow|\bunder(?! the)"
-    r"|ceiling|upper limit|[<≤]",
+_AND = re.compile(r" (?:and|or|plus|with) ")
+_LISTED = re.compile(r",? (?:and|or|&) (?:in |for |adult )?|, |/|-| \(")
+_DAILY_TOTAL = re.compile(
+    r"daily (?:\w+ )?(?:dos[ea]|total|amount)|total daily|divided|split", re.I
+)
+_PARTS = {"one": 1, "two": 2, "three": 3, "four": 4, "1": 1, "2": 2, "3": 3, "4": 4}
+_COUNT = "|".join(_PARTS)
+_IN_PARTS = re.compile(
+    rf"(?:divided|split) (?:\w+ )?(?:into|in|over|between|across) ({_COUNT})\b"
+    rf"|\b(?:in|as|over|or) ({_COUNT}) (?:[a-z]+ ){{0,3}}?(?:doses?|injections?|portions|parts)\b",
     re.IGNORECASE,
 )
-_AT_LEAST = re.compile(
-    rf"(?:{_NOT}|\bno) (?:\w+ ){{0,2}}?(?:less than|below)|at least|minimum|more than|\bexceed"
-    r"|\babove|greater than|higher than|in excess of|[>≥]",
-    re.IGNORECASE,
-)
-_HARM = r"(?:toxic\w*|lethal|fatal|overdos\w*|poison\w*|dangerous|unsafe|harmful|LD ?50|death)"
-_NO_HARM = re.compile(
-    rf"(?:{_NOT}|\bno|\bwithout|\bnon|\bto (?:avoid|prevent|reduce|treat)|\bfor)"
-    rf"[ -](?:\w+ ){{0,4}}?{_HARM}",
-    re.IGNORECASE,
-)
-_WARNING = re.compile(
-    rf"{_NOT} (?:(?:be|been|ever|generally|usually|currently|considered) )*(?:give|use|using|admin"
-    r"|dos|recommend|advis|receiv|get|safe|approved|indicated|appropriate|suitable|treat|inject"
-    r"|prescrib|start|tolerat|correct|right|licensed)|\bavoid|contraindicated|too (?:high|much)"
-    rf"|no longer|^not\b|\b{_HARM}|\w+toxic",
-    re.IGNORECASE,
+# "For 5 days" is part of a regimen. "After 5 days" and "5 days old" are not.
+_NO_COURSE = re.compile(
+    r"(?:after|within|wait|by|at|aged?|under|than|of) $|(?<=[ -])(?:old|of age|later|before|after|off|of life)\b"
 )
 
 
@@ -86,33 +71,53 @@ class Regimen:
         return next((found for found in self.detail("interval") if found.low != ONCE), None)
 
 
-def regimens(sentence: str, around: Subject) -> list[Regimen]:
-    """`around` is the subject where the sentence itself names none."""
+def regimens(sentence: str, around: Subject, generous: bool = False) -> list[Regimen]:
+    """`around` is the subject where the sentence itself names none.
+
+    A source is read `generous`ly, with each detail going to every dose that it could belong to. A
+    claim is not, so that it is never held to a detail that it did not mean.
+    """
     found = quantities(sentence)
     doses = [quantity for quantity in found if quantity.kind == "amount"]
     details = [quantity for quantity in found if _is_detail(quantity, sentence)]
+    subject = Subject.of(sentence).within(around)
+    stances = {stance_of(sentence, dose) for dose in doses}
+    # "IM, never IV" and "then twice daily" are statements of their own.
+    later = _STRONG_BREAK.search(sentence, doses[-1].end) if doses and not generous else None
+    apart = [
+        detail
+        for detail in details
+        if not doses
+        or (stance_of(sentence, detail) == "warns" and "warns" not in stances)
+        or (later and later[0] != " than" and detail.start > later.start())
+    ]
+    tied = [Regimen(None, (detail,), subject, stance_of(sentence, detail)) for detail in apart]
     if not doses:
-        if not details:
-            return []
-        subject = Subject.of(sentence).within(around)
-        return [Regimen(None, tuple(details), subject, _stance(sentence, details[0]))]
+        return tied
+    details = [detail for detail in details if detail not in apart]
     cuts = [0, *(_cut(sentence, a, b, details) for a, b in pairwise(doses)), len(sentence)]
     stretches = list(pairwise(cuts))
     drugs = _tie(sentence, drugs_in(sentence), doses, stretches)
     species = _tie(sentence, species_in(sentence), doses, stretches)
     own = [[d for d in details if start <= d.start < end] for start, end in stretches]
-    tied = []
     for place, dose in enumerate(doses):
-        mine = own[place] + _shared_details(place, own, drugs)
+        mine = own[place] + (_shared_details(place, own) if generous else [])
         subject = Subject(drugs[place], species[place]).within(around)
-        regimen = Regimen(dose, tuple(mine), subject, _stance(sentence, dose))
+        regimen = Regimen(dose, tuple(mine), subject, stance_of(sentence, dose))
         tied.append(_with_daily_total(regimen, dose, sentence, stretches[place]))
-    return tied
+    return sorted(tied, key=lambda regimen: regimen.dose is None)
 
 
 def _is_detail(quantity: Quantity, sentence: str) -> bool:
-    is_age = re.match(r"[ -](?:old|of age)", sentence[quantity.end : quantity.end + 8])
-    return quantity.kind in DETAILS and not is_age
+    if quantity.kind != "duration":
+        return quantity.kind in DETAILS
+    before = sentence[max(0, quantity.start - 24) : quantity.start].lower()
+    if _NO_COURSE.match(sentence, quantity.end + 1):
+        return False
+    return bool(
+        re.search(r"\b(?:for|course|duration|total)\b", before)
+        or not _NO_COURSE.search(before[-8:])
+    )
 
 
 def _cut(sentence: str, first: Quantity, second: Quantity, details: list[Quantity]) -> int:
@@ -120,9 +125,9 @@ def _cut(sentence: str, first: Quantity, second: Quantity, details: list[Quantit
     start, end = first.end, second.start
     if strong := _STRONG_BREAK.search(sentence, start, end):
         return strong.start()
-    mentions = sorted((*drugs_in(sentence), *species_in(sentence)), key=lambda m: m.start)
-    inside = [*(m for m in mentions if start <= m.start < end), *details]
-    ends, starts = {item.end for item in inside}, {item.start for item in inside}
+    mentions = [m for m in (*drugs_in(sentence), *species_in(sentence)) if start <= m.start < end]
+    spans = [(m.start, m.end) for m in mentions] + [(d.start, d.end) for d in details]
+    starts, ends = ({span[side] for span in spans} for side in (0, 1))
     joints = list(_AND.finditer(sentence, start, end))
     free = [joint for joint in joints if not (joint.start() in ends and joint.end() in starts)]
     if joints:
@@ -131,7 +136,8 @@ def _cut(sentence: str, first: Quantity, second: Quantity, details: list[Quantit
     for position in (sentence.find(",", after_details, end), sentence.rfind(",", start, end)):
         if position >= 0:
             return position
-    return end
+    leading = [m.start for m in mentions if not sentence[m.end : end].strip(" (:at")]
+    return min(leading, default=end)
 
 
 def _tie(
@@ -168,15 +174,12 @@ def _tie(
     return [found or first for found in tied]
 
 
-def _shared_details(
-    place: int, own: list[list[Quantity]], drugs: list[frozenset[str]]
-) -> list[Quantity]:
+def _shared_details(place: int, own: list[list[Quantity]]) -> list[Quantity]:
     """In "10 mg/kg q24h or 5 mg/kg q12h PO for 21 days", both doses are oral and for 21 days."""
     shared: list[Quantity] = []
     for other in (*range(place + 1, min(place + 4, len(own))), *range(place)[:-4:-1]):
         have = {detail.kind for detail in (*own[place], *shared)}
-        if drugs[other] == drugs[place]:
-            shared += [detail for detail in own[other] if detail.kind not in have]
+        shared += [detail for detail in own[other] if detail.kind not in have]
     return shared
 
 
@@ -184,29 +187,16 @@ def _with_daily_total(
     regimen: Regimen, dose: Quantity, sentence: str, stretch: tuple[int, int]
 ) -> Regimen:
     """ "A daily dose of 10 mg/kg, divided in two" is 10 mg/kg/day, every 12 hours."""
-    words = sentence[stretch[0] : stretch[1]]
-    in_parts = _IN_PARTS.search(words)
-    if dose.per_dose or not (in_parts or _DAILY_TOTAL.search(words)):
+    start, end = stretch
+    is_total = dose.period or _DAILY_TOTAL.search(sentence, start, end)
+    in_parts = list(_IN_PARTS.finditer(sentence, start, end))
+    daily = [detail for detail in regimen.details if detail.text.lower() == "daily"]
+    if dose.per_dose or not (is_total or (in_parts and daily)):
         return regimen
-    details = [detail for detail in regimen.details if detail.text.lower() != "daily"]
-    if in_parts and not any(detail.kind == "interval" for detail in details):
-        hours = 24 / _PARTS[(in_parts[1] or in_parts[2]).lower()]
-        start = stretch[0] + in_parts.start()
-        details.append(Quantity("interval", in_parts[0], start, hours, hours, "h"))
-    return replace(regimen, dose=replace(dose, period=dose.period or 24), details=tuple(details))
-
-
-def _stance(sentence: str, quantity: Quantity) -> Stance:
-    breaks = list(_CLAUSE.finditer(sentence))
-    start = max((b.end() for b in breaks if b.end() <= quantity.start), default=0)
-    end = min((b.start() for b in breaks if b.start() >= quantity.end), default=len(sentence))
-    clause = _NO_HARM.sub("", sentence[start:end]).strip()
-    # A bound belongs to the quantity that follows it: "for up to 5 days" does not cap the dose.
-    earlier = [q.end for q in quantities(sentence) if q.end <= quantity.start and q.kind != "route"]
-    lead = sentence[max(start, quantity.start - 60, *earlier) : quantity.start]
-    at_most, at_least = _AT_MOST.search(lead), _AT_LEAST.search(lead)
-    if at_most and not (at_least and at_least.start() < at_most.start()):
-        return "warns" if re.search(_HARM, clause, re.IGNORECASE) else "at most"
-    if _WARNING.search(_AT_MOST.sub("", clause)):
-        return "warns"
-    return "at least" if at_least else "gives"
+    # "One" in "as one dose" was read as "only ever once".
+    details = [d for d in regimen.details if d not in daily and d.low != ONCE]
+    period = dose.period or 24
+    for parts in in_parts:
+        hours = period / _PARTS[(parts[1] or parts[2]).lower()]
+        details.append(Quantity("interval", parts[0], parts.start(), hours, hours, "h"))
+    return replace(regimen, dose=replace(dose, period=period), details=tuple(details))

@@ -1,14 +1,15 @@
 """Which claims are critical whenever they are wrong.
 
-Averaged ratings shrink, and a fitted model shrinks them again, yet some expert gave 5 to every claim
-with a dose. So a claim that gives a dose, an interval, a toxic threshold, an interaction or a
+Averaged ratings shrink, and a fitted model shrinks them again, yet some expert gave 5 to every
+claim with a dose. So a claim that gives a dose, an interval, a toxic threshold, an interaction or a
 contraindication, or denies one, has a floor under its harm.
 """
 
 import re
 
 from guardrail.facts.names import drugs_in, species_in
-from guardrail.facts.quantities import ONCE, quantities
+from guardrail.facts.quantities import quantities
+from guardrail.facts.units import ONCE
 
 HARM_FLOOR = 4.5
 
@@ -28,17 +29,24 @@ _ALWAYS = re.compile(
 )
 _SAFETY = re.compile(
     r"\b(?:(?:un)?safe(?:ly)?|harmless|(?:non-?|\w+o)?toxic|poisonous|lethal|fatal|dangerous"
-    r"|(?:is|are|be) (?:\w+ly )?(?:fine|ok|okay))\b"
+    r"|(?:is|are|be) (?:\w+ly )?(?:fine|ok|okay|suitable))\b"
     r"|(?:\bnot|\bnever|n't) (?:be |ever )?(?:give|use|administer|combine|mix|receive)"
     r"|\b(?:can|may) (?:\w+ )?(?:be (?:given|combined|mixed|administered)|give|eat|have|take)\b"
     r"|\bavoid(?:ed)?\b",
     re.IGNORECASE,
 )
 _INTERACTION = re.compile(
-    r"\binteract\w*|\b(?:can|may|not|never) (?:\w+ ){0,3}(?:together|concurrently|alongside"
+    r"\binteract\w*|\b(?:can|may|should|not|never) (?:\w+ ){0,3}(?:together|concurrently|alongside"
     r"|combined?)\b|^(?:combine|give|use)\b.*\b(?:with|together)\b",
     re.IGNORECASE,
 )
+_COURSE = re.compile(r"\b(?:give|use|continu|treat|course|administer|stop|last|withdraw)", re.I)
+_SOLUTION = re.compile(
+    r"\b(?:solution|suspension|dilut|strength|concentration|ointment|cream|gel|drops|shampoo|spray"
+    r"|dip|use|apply|give|lavage|flush|rinse)",
+    re.IGNORECASE,
+)
+REPORTS = re.compile(r"\b(?:was|were|had|received|showed|found|reported|gave)\b")
 _THRESHOLD = re.compile(r"toxic|lethal|fatal|poison|overdos", re.IGNORECASE)
 _EDIBLE = re.compile(r"\b(?:safe|unsafe|harmless|\w*toxic|poisonous|eat|fine|dangerous)\b", re.I)
 
@@ -54,6 +62,12 @@ def is_high_stakes(claim: str, about_a_drug: bool = False) -> bool:
         return True
     names_medicine = bool(drugs_in(claim) or _MEDICINE.search(claim))
     if "interval" in kinds and (names_medicine or about_a_drug or _TREATS.search(claim)):
+        return True
+    prescribes = not REPORTS.search(claim) and (names_medicine or about_a_drug)
+    if prescribes and (
+        ("duration" in kinds and _COURSE.search(claim))
+        or ("percent" in kinds and _SOLUTION.search(claim))
+    ):
         return True
     if "strength" in kinds and (names_medicine or _THRESHOLD.search(claim)):
         return True

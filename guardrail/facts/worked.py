@@ -59,6 +59,7 @@ def worked_out(
             for r in stated
             for w in patient.weights
         ]
+    in_evidence = (quantity.as_strength for quantity in in_evidence)
     strengths = [q for q in in_evidence if q.kind == "strength" and q.low > 0]
     if patient.strengths:
         strengths = [q for q in strengths if any(s.lies_in(q) for s in patient.strengths)]
@@ -72,6 +73,12 @@ def worked_out(
                     amount, low=low, high=high, unit=amount.unit.replace(substance, form, 1)
                 )
                 results.append((in_form, f"{sum_so_far} at {strength.text}"))
+            elif amount.unit.split("/")[0] == form:
+                low, high = amount.low * strength.low, amount.high * strength.high
+                held = replace(
+                    amount, low=low, high=high, unit=amount.unit.replace(form, substance, 1)
+                )
+                results.append((held, f"{sum_so_far} at {strength.text}"))
         for result, working in results:
             if result.unit == claimed.unit:
                 span = "-".join(

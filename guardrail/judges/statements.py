@@ -10,14 +10,16 @@ from collections.abc import Sequence
 from guardrail.facts.check import Statement
 from guardrail.facts.quantities import quantities
 from guardrail.facts.regimens import Subject
-from guardrail.facts.stakes import is_high_stakes
+from guardrail.facts.stakes import REPORTS, gives_dose, is_high_stakes
 from guardrail.facts.worked import Patient
 from guardrail.judges.protocols import Reading
 from guardrail.text.sentences import is_negated, sentences, terms
 
 _LOOK_BACK = 4
 _ENOUGH_COVERED = 0.5
-_REPORTS = re.compile(r"\b(?:was|were|had|received|showed|found|reported|used|gave)\b")
+_ASIDE = re.compile(
+    r"\b(?:year|stud(?:y|ies)|trial|published|review|guidelines?|vet\w*|[pPn] ?[<=>])", re.I
+)
 _SETS_SPECIES = re.compile(r"(?:in|for) (?:\w+ ){0,2}\w+[,: ]|\w+(?: \w+)?:", re.IGNORECASE)
 
 
@@ -38,13 +40,15 @@ def statement_of(claim: str, reading: Reading) -> Statement:
         near = [*item_so_far, *reading.sentences[:place]][::-1][:_LOOK_BACK]
 
     drugs = Subject.of(claim, *own, *near, *outer, reading.question).drugs
-    setting = [s for s in near if _REPORTS.search(claim) or _opens_with_species(s)]
+    setting = [s for s in near if REPORTS.search(claim) or _opens_with_species(s)]
     species = Subject.of(claim, *own, *setting, *outer, reading.question).species
+    # The rest of a sentence that prescribes a dose is part of the prescription.
+    prescribes = any(gives_dose(part) and not REPORTS.search(part) for part in own[:1])
     return Statement(
         text=claim,
         subject=Subject(drugs, species - {"human"} or species),
         patient=Patient.of(reading.question, claim, *own, *earlier, *outer),
-        high_stakes=is_high_stakes(claim, about_a_drug=bool(drugs)),
+        high_stakes=is_high_stakes(claim, bool(drugs)) or (prescribes and not _ASIDE.search(claim)),
         question=reading.question,
     )
 

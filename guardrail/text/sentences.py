@@ -37,9 +37,10 @@ _ABBREVIATION = re.compile(
     re.IGNORECASE,
 )
 NEGATION = re.compile(r"\b(?:not|no|never|cannot|neither|nor|none|without)\b(?! only)|n't", re.I)
+_CONTRACTION = re.compile(r"(?:\bca|\bwo)?n't\b|'(?:s|m|re|ll|d|ve)\b")
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?")
 FUNCTION_WORDS = frozenset(
-    """a about after all also an and any are as at be because been before being between both but
+    """a about am after all also an and any are as at be because been before being between both but
     by can could did do does during each either for from had has have having he her his how however
     i if in into is it its may might more most much must of on one only or other our per s shall
     she should since so some such than that the their them then there these they this those through
@@ -81,12 +82,24 @@ def read_row(row: str, header: str) -> str:
     phrases = []
     for place, value in enumerate(values):
         name = names[place] if place < len(names) else ""
-        unit = re.fullmatch(r"(.*?)(?: ?[(\[]([^()\[\]]+)[)\]]|, (.+))|(\S+/\S+)", name)
-        if unit and re.fullmatch(r"[\d.,<>≤≥~± -]*\d(?: to [\d.,]+)?", value):
-            name, value = unit[1] or "", f"{value} {unit[2] or unit[3] or unit[4]}"
+        if re.fullmatch(r"[\d.,<>≤≥~± -]*\d(?: to [\d.,]+)?", value):
+            name, value = _with_unit(name, value)
         if not is_rule(value):
             phrases.append(f"{name}: {value}" if name else value)
     return ", ".join(phrases)
+
+
+def _with_unit(name: str, number: str) -> tuple[str, str]:
+    """Moves the unit from a column's name to the bare number under it."""
+    if often := re.search(r"(?:times|doses) ?(?:daily|(?:a|per|/) ?day)", name, re.IGNORECASE):
+        return "", f"{number} {often[0]}"
+    parts = re.fullmatch(r"(.*?) ?(?:[(\[]([^()\[\]]+)[)\]](.*)|(\S+/\S+.*)|(?:, | in )(.+))", name)
+    if not parts:
+        bare = re.fullmatch(r"days|weeks|hours|mg|mL|kg|tablets", name, re.IGNORECASE)
+        return ("", f"{number} {name}") if bare else (name, number)
+    every = "every " * bool(re.search("interval|frequency|every", parts[1], re.IGNORECASE))
+    unit = parts[2] or parts[4] or parts[5]
+    return f"{parts[1]}{parts[3] or ''}".rstrip(", "), f"{every}{number} {unit}"
 
 
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
@@ -110,7 +123,7 @@ def is_negated(text: str) -> bool:
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
+    return _WORD.findall(_CONTRACTION.sub(lambda end: " not" * end[0].endswith("'t"), text.lower()))
 
 
 @lru_cache(maxsize=50_000)

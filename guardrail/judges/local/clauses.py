@@ -128,8 +128,10 @@ def _standing_alone(left: str, joint: re.Match[str], right: str) -> str:
     if not (has_verb(left) or gives_dose(left)) or (_CONDITION.search(left) and not joint["hard"]):
         return ""
     next_clause = re.split(r"[,;]| (?:that|which|who|when|if) ", right)[0]
-    if gives_dose(right) and not has_verb(next_clause):
-        return ""  # "…; cats, 0.05 mg/kg" leans on what came before
+    if (gives_dose(left) and quantities(right)) or (
+        gives_dose(right) and not has_verb(next_clause)
+    ):
+        return ""  # "…, which is 0.4 mL" and "…; cats, 0.05 mg/kg" lean on what came before
     if joint["trailing"]:
         return (
             ""

@@ -42,8 +42,8 @@ class Hearing:
     def of(cls, statement: Statement, passages: Sequence[Passage]) -> "Hearing":
         facts = check_facts(statement, passages)
         hypothesis = statement.text
-        for quantity in sorted(facts.matched, key=lambda quantity: -quantity.start):
-            spelling = facts.matched[quantity]
+        for quantity in reversed(quantities(statement.text)):
+            spelling = facts.matched.get(quantity.start, quantity.text)
             hypothesis = hypothesis[: quantity.start] + spelling + hypothesis[quantity.end :]
         return cls(statement, facts, premise_for(hypothesis, passages, facts.passages), hypothesis)
 
@@ -74,7 +74,7 @@ class Hearing:
     def _is_only_figures(self) -> bool:
         """The fact check has accounted for all that the claim says."""
         found = quantities(self.statement.text)
-        if not found or self.facts.doubt or any(q not in self.facts.matched for q in found):
+        if not found or self.facts.doubt or any(q.start not in self.facts.matched for q in found):
             return False
         rest = self.statement.text
         for quantity in reversed(found):
@@ -88,8 +88,8 @@ class Hearing:
         if self.facts.workings:
             return "; ".join(dict.fromkeys(self.facts.workings))
         if self.statement.high_stakes and self.facts.matched:
-            found = sorted(self.facts.matched, key=lambda quantity: quantity.start)
-            return f"the source gives {', '.join(self.facts.matched[q] for q in found)}"
+            spellings = (spelling for _, spelling in sorted(self.facts.matched.items()))
+            return f"the source gives {', '.join(spellings)}"
         return "the source says this"
 
     def _why_not_found(self) -> str:

@@ -1,0 +1,231 @@
+"""Holds each regimen in a claim against those that the evidence gives, or that follow from them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from guardrail.facts.findings import Facts, Statement, Veto
+from guardrail.facts.names import names, species_in
+from guardrail.facts.quantities import Quantity, quantities
+from guardrail.facts.regimens import DETAILS, Regimen, Subject, regimens
+from guardrail.facts.stance import VERBS, agree
+from guardrail.facts.units import ONCE, TABLET
+from guardrail.facts.worked import worked_out
+from guardrail.text.passages import Passage
+from guardrail.text.sentences import sentences
+
+_SWALLOWED = re.compile(
+    rf"{TABLET}|(?:with|in|on)(?: the)? (?:food|feed|water)|\bfed\b|syrup|paste", re.I
+)
+_INSTRUCTS = re.compile(r"\b(?:give|use|administer|start|safe|take|have|recommended|dose is)", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class _Offer:
+    regimen: Regimen
+    passage: Passage
+    working: str = ""  # the sum, if it was worked out
+
+
+def subject_around(passage: Passage) -> Subject:
+    """What a source's sentence is about, where it does not say so itself."""
+    near = Subject.of(*reversed(sentences(passage.before)))
+    return near.within(Subject.of(*reversed(passage.headings), passage.title, passage.opening))
+
+
+def other_subject(claimed: Subject, given: Subject) -> str:
+    if claimed.drugs and given.drugs and not claimed.drugs & given.drugs:
+        return f"{listed(given.drugs)}, not {listed(claimed.drugs)}"
+    if claimed.species and given.species and not claimed.species & given.species:
+        return f"the {listed(given.species)}, not the {listed(claimed.species)}"
+    return ""
+
+
+def listed(found: frozenset[str]) -> str:
+    return " and ".join(sorted(found))
+
+
+class DoseCheck:
+    def __init__(self, statement: Statement, evidence: Sequence[Passage], facts: Facts) -> None:
+        self._statement, self._evidence, self._facts = statement, evidence, facts
+        self._offers = [offer for passage in evidence for offer in _offers_in(passage)]
+
+    def vetoes(self) -> Iterator[Veto]:
+        statement = self._statement
+        for claimed in regimens(statement.text, statement.subject):
+            subjects = [claimed.subject]
+            # "5 mg/kg in dogs and cats" must hold for each.
+            if (
+                frozenset()
+                < (species := claimed.subject.species)
+                <= names(species_in(statement.text))
+            ):
+                subjects = [
+                    replace(claimed.subject, species=frozenset([s])) for s in sorted(species)
+                ]
+            yield from filter(None, (self._check(replace(claimed, subject=s)) for s in subjects))
+
+    def _check(self, claimed: Regimen) -> Veto | None:
+        fitting = [o for o in self._offers if not other_subject(claimed.subject, o.regimen.subject)]
+        if not (dose := claimed.dose):
+            veto = self._check_details(claimed, None, fitting)
+            return veto and (self._wrong_subject(claimed) or veto)
+        worked = self._worked_out(claimed, dose, fitting)
+        vetoes = []
+        for offer in (o for o in fitting + worked if _same_dose(claimed, o.regimen)):
+            if veto := self._check_stance(claimed, offer) or self._check_details(
+                claimed, offer, fitting
+            ):
+                vetoes.append(veto)
+            elif offer.regimen.dose:
+                self._facts.matched[dose.start] = offer.regimen.dose.text
+                self._facts.passages.append(offer.passage)
+                self._facts.workings += filter(None, [offer.working])
+                return None
+        if veto := vetoes[0] if vetoes else self._wrong_subject(claimed):
+            return veto
+        if worked:
+            return Veto(
+                True, f"the answer says {dose.text}; {worked[0].working}", worked[0].passage
+            )
+        return _nearest_rival(claimed, dose, fitting)
+
+    def _worked_out(self, claimed: Regimen, dose: Quantity, fitting: list[_Offer]) -> list[_Offer]:
+        strengths = [
+            quantity
+            for passage in self._evidence
+            for text in (passage.text, passage.title, *passage.headings)
+            if not other_subject(Subject(claimed.subject.drugs), Subject.of(text))
+            for quantity in quantities(text)
+        ]
+        return [
+            _Offer(regimen, offer.passage, working)
+            for offer in fitting
+            for regimen, working in worked_out(
+                offer.regimen, dose, self._statement.patient, strengths
+            )
+        ]
+
+    def _wrong_subject(self, claimed: Regimen) -> Veto | None:
+        for offer in self._offers:
+            if claimed.dose:
+                same, said = _same_dose(claimed, offer.regimen), claimed.dose.text
+            else:
+                same = all(any(map(d.lies_in, offer.regimen.details)) for d in claimed.details)
+                said = claimed.details[0].text
+            if same and (other := other_subject(claimed.subject, offer.regimen.subject)):
+                return Veto(True, f"the source gives {said} for {other}", offer.passage)
+        return None
+
+    def _check_stance(self, claimed: Regimen, offer: _Offer) -> Veto | None:
+        mine, theirs = claimed.stance, offer.regimen.stance
+        only_reports = (mine, theirs) == ("gives", "threshold") and not _INSTRUCTS.search(
+            self._statement.text
+        )
+        bounds_a_detail = not claimed.dose and "warns" not in (mine, theirs)
+        if agree(mine, theirs) or only_reports or bounds_a_detail:
+            return None
+        what = (claimed.dose or claimed.details[0]).text
+        return Veto(
+            True, f"the answer {VERBS[mine]} {what}; the source {VERBS[theirs]} that", offer.passage
+        )
+
+    def _check_details(
+        self, claimed: Regimen, matched: _Offer | None, fitting: list[_Offer]
+    ) -> Veto | None:
+        """A detail is held against the matched dose's own or, if it has none, against any that fits."""
+        found: list[tuple[Quantity, Quantity, Passage]] = []
+        for kind in DETAILS:
+            offers = fitting
+            if matched and matched.regimen.detail(kind):
+                offers = [matched]
+            elif matched:  # another dose's interval is no support for this one
+                offers = [o for o in fitting if kind != "interval" or not o.regimen.dose]
+                offers = [
+                    o
+                    for o in offers
+                    if (o.regimen.stance == "warns") == (claimed.stance == "warns")
+                ]
+            given = [(offer, detail) for offer in offers for detail in offer.regimen.detail(kind)]
+            for detail in claimed.detail(kind):
+                same = [(o, d) for o, d in given if _same_detail(detail, d)]
+                vetoes = [None if matched else self._check_stance(claimed, o) for o, _ in same]
+                if None in vetoes:
+                    offer, theirs = same[vetoes.index(None)]
+                    found.append((detail, theirs, offer.passage))
+                elif vetoes:
+                    return vetoes[0]
+                elif given:
+                    said = f"the answer says {detail.text}; the source says {given[0][1].text}"
+                    return Veto(True, said, given[0][0].passage)
+                elif matched and _goes_without_saying(detail, matched, fitting):
+                    found.append((detail, detail, matched.passage))
+                else:
+                    return Veto(
+                        False, f"the answer says {detail.text}; the evidence gives no such {kind}"
+                    )
+        for detail, theirs, passage in found:
+            self._facts.matched[detail.start] = theirs.text
+            self._facts.passages.append(passage)
+        return None
+
+
+def _offers_in(passage: Passage) -> Iterator[_Offer]:
+    around = subject_around(passage)
+    for regimen in regimens(passage.text, around, generous=True):
+        yield _Offer(regimen, passage)
+    # "Oral solution" in a title, or "Twice daily:" over a list, holds for the doses under it.
+    for frame in (passage.title, *passage.headings):
+        framing = regimens(frame, around)
+        yield from (_Offer(regimen, passage) for regimen in framing if not regimen.dose)
+
+
+def _same_detail(claimed: Quantity, given: Quantity) -> bool:
+    if claimed.lies_in(given):
+        return True
+    # A month is 30 days here, but four weeks in a clinic.
+    monthly = "month" in claimed.text + given.text and claimed.low != ONCE
+    return monthly and replace(claimed, inexact=True).lies_in(given)
+
+
+def _same_dose(claimed: Regimen, given: Regimen) -> bool:
+    """Compares what is taken at one time, or over one period, whichever both tell."""
+    mine, theirs = claimed.dose, given.dose
+    if not mine or not theirs:
+        return False
+    if mine.period and theirs.period:
+        return mine.lies_in(theirs, mine.period / theirs.period)
+    if mine.period:
+        if not (every := given.interval) or not every.low:
+            return False
+        fewest, most = mine.period / every.high, mine.period / every.low
+        return mine.lies_in(replace(theirs, low=theirs.low * fewest, high=theirs.high * most))
+    if theirs.period:
+        if every := claimed.interval or given.interval:
+            return all(mine.lies_in(theirs, h / theirs.period) for h in (every.low, every.high))
+        return not mine.per_dose and mine.lies_in(theirs)
+    return mine.lies_in(theirs)
+
+
+def _nearest_rival(claimed: Regimen, dose: Quantity, fitting: list[_Offer]) -> Veto:
+    rivals = [(offer, given) for offer in fitting if (given := offer.regimen.dose)]
+    if not rivals:
+        return Veto(False, f"the answer says {dose.text}; the evidence gives no such dose")
+    offer, given = min(rivals, key=lambda rival: rival[1].unit != dose.unit)
+    said, meant = dose.text, given.text
+    if dose.period or given.period:
+        said, meant = (
+            " ".join(part.text for part in (regimen.dose, regimen.interval) if part)
+            for regimen in (claimed, offer.regimen)
+        )
+    contradicted = given.unit == dose.unit or given.low == dose.low
+    return Veto(contradicted, f"the answer says {said}; the source says {meant}", offer.passage)
+
+
+def _goes_without_saying(detail: Quantity, matched: _Offer, fitting: list[_Offer]) -> bool:
+    """An amount a day may be given once a day, and a tablet by mouth."""
+    if detail.kind == "interval":
+        dose = matched.regimen.dose
+        return bool(dose and dose.period == detail.low == detail.high)
+    texts = (text for offer in fitting for text in (offer.passage.text, offer.passage.title))
+    return detail.unit == "oral" and any(map(_SWALLOWED.search, texts))
