@@ -4,6 +4,7 @@ import asyncio
 import re
 import sys
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager
 from itertools import count
@@ -93,19 +94,31 @@ def usual_answer() -> Answer:
 
 
 def interleaved(
-    answer: Answer, partitions: int, size: int = 4, listening: float | None = None
+    answer: Answer,
+    copies: int,
+    partitions: int,
+    at_a_time: int = 48,
+    size: int = 4,
+    listening: float | None = None,
 ) -> Iterator[Record]:
-    """Copies of an answer without end, written 48 at a time in deltas of `size` characters."""
+    """Copies of an answer, evenly staggered, in deltas of `size` characters."""
     writer = EventWriter("ID", 1_000_000)
     values = writer.start(answer, None)
     values += [value for token in tokens(answer.text, size) for value in writer.deltas(token)]
     values.append(writer.end(False, False, listening))
-    for _ in count():
-        keys = [uuid4().hex.encode() for _ in range(48)]
-        for value in values:
-            before, _id, after = value.partition(b"ID")
-            for place, key in enumerate(keys):
-                yield place % partitions, key, before + key + after
+    halves = [value.split(b"ID", 1) for value in values]
+    writing: deque[tuple[int, bytes, int]] = deque()  # partition, key, the turn of its start
+    begun = 0
+    for turn in count():
+        while begun < min(copies, (turn + 1) * at_a_time / len(values)):
+            writing.append((begun % partitions, uuid4().hex.encode(), turn))
+            begun += 1
+        while writing and turn - writing[0][2] == len(values):
+            writing.popleft()
+        if not writing and begun == copies:
+            return
+        for partition, key, first in writing:
+            yield partition, key, key.join(halves[turn - first])
 
 
 def records_in(answer: Answer, size: int = 4) -> int:

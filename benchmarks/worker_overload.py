@@ -6,7 +6,6 @@ The judge is scripted: 10 segments at a time, 20 ms each, first come first serve
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from itertools import islice
 from unittest import mock
 
 from benchmarks import invented
@@ -37,12 +36,12 @@ async def _overload(broker: Broker) -> list[Row]:
     answer, size = invented.answer(8, quoted=False, findings=110), 200
     each, answers = (
         records_in(answer, size),
-        int(10 * ANSWERS_A_SECOND * OVERLOAD_SECONDS) // 48 * 48,
+        int(10 * ANSWERS_A_SECOND * OVERLOAD_SECONDS),
     )
     memory, lag = [], []
     async with fresh_rig(broker, 4) as rig:
         with rig.process(WORKER) as worker:
-            began, records = time.monotonic(), islice(interleaved(answer, 4, size), answers * each)
+            began, records = time.monotonic(), interleaved(answer, answers, 4, size=size)
             sending = asyncio.create_task(rig.send(records, 10 * ANSWERS_A_SECOND * each))
             async with asyncio.timeout(600):
                 while await rig.stored(rig.topics.verdicts) < answers or lag[-1]:
@@ -68,11 +67,11 @@ async def _overload(broker: Broker) -> list[Row]:
 
 
 async def _outage(broker: Broker) -> list[Row]:
-    answer, answers = usual_answer(), 48 * 20
+    answer, answers = usual_answer(), 1000
     async with fresh_rig(broker, 4) as rig:
         with mock.patch("time.time_ns", return_value=time.time_ns() - 120 * 10**9):
-            backlog = interleaved(answer, 4, listening=-90)
-            await rig.send(islice(backlog, answers * records_in(answer)))
+            backlog = interleaved(answer, answers, 4, listening=-90)
+            await rig.send(backlog)
         async with GateClient(settings=rig.settings, timeout=120) as client:
             with rig.process(WORKER) as worker:
                 waits = await asyncio.gather(*(_time_answer(client, "One [1].") for _ in range(20)))

@@ -3,14 +3,12 @@
 import asyncio
 import time
 from contextlib import ExitStack
-from itertools import islice
 
 from benchmarks.kafka_rig import (
     SCRIPTED,
     fresh_rig,
     interleaved,
     on_a_broker,
-    records_in,
     usual_answer,
 )
 from benchmarks.rows import Row
@@ -34,7 +32,7 @@ async def _answers_a_second(broker: Broker, workers: int) -> float:
         with ExitStack() as stack:
             for _ in range(workers):
                 stack.enter_context(rig.process([*SCRIPTED, "--delay=0.04", "--slots=4"]))
-            await rig.send(islice(interleaved(answer, 4, size), 960 * records_in(answer, size)))
+            await rig.send(interleaved(answer, 960, 4, size=size))
             await asyncio.sleep(3)
             # Events are steadier to count than verdicts, which come in bursts. An answer has nine.
             before, began = await rig.stored(rig.topics.gated), time.monotonic()

@@ -3,8 +3,9 @@
 Throughput is taken over the middle of a backlog. Its records are stamped in the future, so the
 worker treats them as live, and does not wait for each answer's end as it would in a real backlog.
 
-Latency is taken at half the worker's throughput, sent by another process to three partitions.
-The timed streams use the fourth, so that the client does not have to read that load back.
+Latency is taken at half the worker's throughput, in streams of 50 tokens a second that another
+process sends to three partitions. The timed streams use the fourth, so that the client does
+not have to read that load back.
 """
 
 import asyncio
@@ -12,7 +13,6 @@ import multiprocessing
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from itertools import islice
 from unittest import mock
 from uuid import uuid4
 
@@ -36,7 +36,9 @@ from streams.kafka.listener import Listener
 
 BARE = [sys.executable, "-m", "benchmarks.kafka_bare_loop"]
 BESIDE = "a bare aiokafka loop"
-ANSWERS = 48 * 30
+ANSWERS = 3000
+OPEN_ANSWERS = 500
+TOKENS_A_SECOND = 50
 LATENCY_SECONDS = 15
 TIMED_STREAMS = 4
 PAUSE = 0.037
@@ -49,7 +51,7 @@ def measure() -> list[Row]:
 
 
 async def _compare(broker: Broker) -> list[Row]:
-    await _throughput(broker, BARE, ANSWERS // 5)  # warms the broker
+    await _throughput(broker, BARE, ANSWERS // 10)  # warms the broker
     theirs, their_cpu = await _throughput(broker, BARE, ANSWERS)
     ours, our_cpu = await _throughput(broker, SCRIPTED, ANSWERS)
     trips = await _latencies(broker, BARE, ours / 2, _time_copies)
@@ -70,12 +72,12 @@ async def _throughput(broker: Broker, command: Sequence[str], answers: int) -> t
     each = records_in(answer := usual_answer())
     async with fresh_rig(broker, 4) as rig:
         with mock.patch("time.time_ns", return_value=time.time_ns() + 1800 * 10**9):
-            await rig.send(islice(interleaved(answer, 4), answers * each))
+            await rig.send(interleaved(answer, answers, 4, OPEN_ANSWERS))
         # The worker writes one event for each of eight sentences, and `done`.
         outputs = answers * (each if command is BARE else 9)
         with rig.process(command) as process:
             marks = []
-            for share in (0.05, 0.95):
+            for share in (0.1, 0.8):
                 done = await rig.until_stored(rig.topics.gated, outputs * share) / outputs
                 cpu = metric(process, "process_cpu_seconds_total")
                 marks.append((done * answers * (each - 2), time.monotonic(), cpu))
@@ -96,7 +98,7 @@ async def _latencies(
             )
             loading.start()
             try:
-                await rig.until_stored(rig.topics.answers, rate * 2)
+                await rig.until_stored(rig.topics.answers, rate * 5)
                 before, began = await rig.stored(rig.topics.answers), time.monotonic()
                 times = await timed(rig, began + LATENCY_SECONDS)
                 sent = (await rig.stored(rig.topics.answers) - before) / (time.monotonic() - began)
@@ -110,7 +112,9 @@ async def _latencies(
 
 def _load(settings: Settings, rate: float) -> None:
     async def send() -> None:
-        await Rig(None, settings, None).send(interleaved(usual_answer(), 3), rate)  # type: ignore[arg-type]
+        await Rig(None, settings, None).send(
+            interleaved(usual_answer(), 10**9, 3, int(rate / TOKENS_A_SECOND)), rate
+        )  # type: ignore[arg-type]
 
     asyncio.run(send())
 

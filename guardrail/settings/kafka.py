@@ -51,7 +51,7 @@ class KafkaSettings(Section):
     """Of what is sent: none, gzip, snappy, lz4 or zstd. All five are read."""
     start_from: Literal["earliest", "latest"] = "earliest"
     """Where a new group begins: earliest, or latest, for a trial on live input only."""
-    session_timeout_seconds: float = Field(10, ge=1, le=1800)
+    session_timeout_seconds: float = Field(8, ge=1, le=1800)
     """How long a dead worker's readers wait before another worker takes over."""
     max_waiting_segments: int = Field(256, ge=8)
     """A worker stops reading while this many segments wait for its judge."""

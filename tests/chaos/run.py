@@ -12,6 +12,7 @@ from uuid import uuid4
 from aiokafka import AIOKafkaProducer, TopicPartition
 
 from guardrail.settings import Settings
+from guardrail.settings.kafka import KafkaSettings
 from streams import GateClient
 from streams.kafka.connection import open_consumer
 from streams.kafka.topics import ensure_topics
@@ -30,7 +31,7 @@ class Plan:
     faults: list[str]  # methods of Fleet
     answers: int  # at least
     rate: float  # answers a second
-    session: float = 10
+    session: float = KafkaSettings().session_timeout_seconds
     abandons: bool = True  # each such answer takes a minute's silence to end
     away_seconds: float = 60
     pause: float = 0.1  # between deltas
@@ -89,7 +90,7 @@ async def run(plan, address, folder, broker=None, tell=lambda _: None):
 
 
 async def _under_load(plan, load, fleet, outcome, tell):
-    windows = []
+    windows, patience = [], 3 if plan.sabotage else _PATIENCE
 
     def is_enough():
         return len(windows) == len(plan.faults) and len(load.sent) >= plan.answers
@@ -97,12 +98,12 @@ async def _under_load(plan, load, fleet, outcome, tell):
     load.may_abandon = plan.abandons
     loading = asyncio.create_task(load.run(plan.rate, is_enough))
     try:
-        await _every_partition_serves(load)
+        await _every_partition_serves(load, patience)
         for place, fault in enumerate(plan.faults, start=1):
             load.may_abandon = plan.abandons and place < len(plan.faults) * 0.7
             began = time.monotonic()
             await getattr(fleet, fault)()
-            if not await _every_partition_serves(load):
+            if not await _every_partition_serves(load, patience):
                 outcome.broken.append(("a partition stalled", f"after {fault}"))
             windows.append((fault, began, time.monotonic()))
             tell(f"{place}/{len(plan.faults)} {fault}: {len(load.sent):,} answers so far")
@@ -112,8 +113,12 @@ async def _under_load(plan, load, fleet, outcome, tell):
     return windows
 
 
-async def _every_partition_serves(load):
+async def _every_partition_serves(load, patience):
+    """And every reader who was there before has the whole answer, so that no wait is left open."""
     first = len(load.sent)
+    with suppress(TimeoutError):
+        earlier = [sent for sent in load.sent if sent.is_live and not sent.is_done]
+        await eventually(lambda: all(sent.is_done for sent in earlier), patience)
     with suppress(TimeoutError):
         return await eventually(
             lambda: (
@@ -137,7 +142,7 @@ async def _uncommitted(kafka):
 
 
 def _longest_wait(all_sent, began, ended):
-    """The longest pause between a sound answer's events, among those that the fault overlaps."""
+    """The longest pause between a sound answer's events, among those that end in the window."""
     clean = (sent for sent in all_sent if sent.kind == "clean")
     pauses = (pair for s in clean for pair in pairwise([s.began, *(at for at, _ in s.heard)]))
-    return max((b - a for a, b in pauses if b > began and a < ended), default=0)
+    return max((b - a for a, b in pauses if began < b <= ended), default=0)

@@ -156,7 +156,7 @@ class _SameLoop(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
-    logger = driver.logger
+    logger = logging.getLogger("faust.consumer")
     app: GuardrailApp
 
     def _new_consumer_thread(self) -> _SameLoop:

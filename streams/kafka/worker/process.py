@@ -105,6 +105,7 @@ async def serve(engine: Engine, host: str, port: int) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, worker.stop)
     gc.freeze()  # or every full collection walks the libraries, while readers wait
+    gc.set_threshold(20_000)  # a batch of records is then freed before any collection sees it
     async with probes(lambda: worker.is_ready, host, port):
         await worker.run()
 
