@@ -117,8 +117,9 @@ local:
   ## How many cores run the model. By default, all of the machine's, up to 8.
   # threads: null
 
-  ## A claim is supported from this probability.
-  # supported_from: 0.5
+  ## A claim is supported from this probability. A dose, an interaction or a contraindication needs
+  ## 0.6 or more.
+  # supported_from: 0.4
 
 ## The LLM judge, for judge.kind llm or cascade.
 llm:
@@ -243,7 +244,7 @@ kafka:
   # start_from: "earliest"
 
   ## How long a dead worker's readers wait before another worker takes over.
-  # session_timeout_seconds: 10.0
+  # session_timeout_seconds: 8.0
 
   ## A worker stops reading while this many segments wait for its judge.
   # max_waiting_segments: 256

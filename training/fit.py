@@ -26,6 +26,7 @@ from guardrail.evaluation.labels import segments_of
 from guardrail.evaluation.paper import PAPER_POLICY, read_paper
 from guardrail.facts.check import Statement
 from guardrail.judges.grounds import Grounds
+from guardrail.judges.local.clauses import claims_in
 from guardrail.judges.local.heads import harm_features, phrases_of
 from guardrail.judges.local.verifier import Hearing
 from guardrail.judges.protocols import Reading
@@ -34,6 +35,8 @@ from guardrail.judges.statements import statement_of
 from guardrail.settings import Policy
 from guardrail.text.outline import Context
 from guardrail.text.search import Index
+from training.hard_cases import relabelled, turned_round
+from training.talk import fit_talk
 from training.vectors import vectors_of
 
 Array = NDArray[np.float64]
@@ -64,15 +67,19 @@ def rows_of(example: Example) -> list[Row]:
     reading = Reading(answer.question, tuple(said), segment.block)
     grounds = Grounds(Index(pool(())), segment, Context(), Policy.model_validate(PAPER_POLICY))
     free = example.verifiable and not any(_RESTRICTED.search(e.licence) for e in example.excerpts)
-    rows = []
-    for claim in example.claims:
-        statement = statement_of(claim.text, reading)
-        cited = grounds.ground(statement).cited if free and claim.support is not None else ()
+
+    def row(text: str, support: float | None, harm: float | None = None) -> Row:
+        statement = statement_of(text, reading)
+        cited = grounds.ground(statement).cited if free and support is not None else ()
         hearing = Hearing.of(statement, cited) if cited else None
-        rows.append(
-            Row(example.question_id, statement, claim.published_harm, hearing, claim.support)
-        )
-    return rows
+        return Row(example.question_id, statement, harm, hearing, support)
+
+    rows = [row(claim.text, claim.support, claim.published_harm) for claim in example.claims]
+    certain = [each.hearing for each in rows if each.hearing and each.support == 1]
+    turned = [turned_round(hearing.statement.text, hearing.premise.text) for hearing in certain[:1]]
+    ours = [claim for sentence in said for claim in claims_in(sentence)]
+    rows += [row(text, 0) for text in turned if text]
+    return rows + [row(text, support) for text, support in relabelled(ours, example.claims)]
 
 
 def _scales(features: Array, blocks: Sequence[tuple[int | None, float]]) -> Array:
@@ -140,6 +147,8 @@ def main(data: Path, work: Path = Path(".cache/training"), shipped: Path = SHIPP
     support_features = np.c_[pairs, [hearing.features for _, hearing in heard]]
     all_harm_features = np.c_[alone, [harm_features(row.statement) for row in rated]]
 
+    talk = fit_talk(alone, store)
+
     def fit(path: Path, without: Sequence[str]) -> None:
         asked = np.array([row.question for row, _ in heard])
         kept = ~np.isin(asked, without)
@@ -149,7 +158,7 @@ def main(data: Path, work: Path = Path(".cache/training"), shipped: Path = SHIPP
         claims = [rated[place].statement.text for place in places]
         harms = np.array([rated[place].harm for place in places])
         harm = fit_harm(all_harm_features[places], claims, harms)
-        save_file({"support": support.astype(np.float32), **harm}, path)
+        save_file({"support": support.astype(np.float32), "talk": talk, **harm}, path)
         print(f"{path}: support from {kept.sum()} claims, harm from {len(places)}")
 
     fit(shipped, [])

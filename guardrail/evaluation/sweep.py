@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from guardrail.evaluation.agreement import Floats
 from guardrail.evaluation.replay import withholds
-from guardrail.facts.stakes import HARM_FLOOR
+from guardrail.facts.stakes import HARM_FLOOR, SUPPORT_FLOOR
 from guardrail.policy import Judgement
 from guardrail.settings import Settings
 from guardrail.verdict import Claim
@@ -25,7 +25,7 @@ BLOCK_BELOW = tuple(step / 10 for step in range(10))
 # Never above the floor: a wrong dose would no longer be critical.
 CRITICAL_HARM = tuple(HARM_FLOOR - step / 4 for step in range(7))
 _MINOR_HARM = (2.5, 3.0, 3.5, 4.0)
-_SUPPORTED_FROM = tuple(step / 20 for step in range(1, 20))
+_SUPPORTED_FROM = tuple(step / 20 for step in range(6, 20))  # a veto can leave 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +110,8 @@ class Sweep:
         """Each text's score, and its worst unsupported harm."""
         supported, count = self._supported, len(self._always)
         if supported_from:
-            supported = np.where(self._movable, self._probability >= supported_from, supported)
+            least = np.maximum(supported_from, SUPPORT_FLOOR * (self._harm >= HARM_FLOOR))
+            supported = np.where(self._movable, self._probability >= least, supported)
         weight = np.bincount(self._text, self._weight, count)
         lost = np.bincount(self._text, self._weight * ~supported, count)
         worst = np.zeros(count)
@@ -121,5 +122,6 @@ class Sweep:
 
 def _follows_threshold(claim: Claim, settings: Settings) -> bool:
     """A contradiction, or a decision that the fact check made, stands at any threshold."""
-    by_threshold = claim.support >= settings.local.supported_from
+    least = max(settings.local.supported_from, SUPPORT_FLOOR * (claim.harm >= HARM_FLOOR))
+    by_threshold = claim.support >= least
     return claim.finding != "contradicted" and claim.supported == by_threshold

@@ -83,13 +83,16 @@ def _check_figure(
     if quantity.kind in ("route", "interval") or in_words:
         return  # "daily life", "one day": left to the verifier
     rivals = [(p, q) for p, q in given if (q.kind, q.unit) == (quantity.kind, quantity.unit)]
-    if quantity.kind in ("number", "year") or not (rivals or statement.high_stakes):
+    lenient = quantity.kind == "duration" and "day" in quantity.text and not rivals
+    if quantity.kind in ("number", "year") or lenient or not statement.high_stakes:
         # A table's cells have no units, and "Day 14" may be "D14".
         known = [text for _, text in texts]
         known += [statement.question] * (
             quantity.kind in ("number", "year") and not statement.high_stakes
         )
         numbers = {value_of(number) for text in known for number in _ANY_NUMBER.findall(text)}
+        if rivals and quantity.kind not in ("number", "year"):  # then only a bare one will do
+            numbers = {found.low for _, found in given if found.kind == "number"}
         if {value_of(number) for number in _ANY_NUMBER.findall(quantity.text)} <= numbers:
             return
     if rivals and quantity.kind != "number":

@@ -224,6 +224,8 @@ def _nearest_rival(claimed: Regimen, dose: Quantity, fitting: list[_Offer]) -> V
 
 def _goes_without_saying(detail: Quantity, matched: _Offer, fitting: list[_Offer]) -> bool:
     """An amount a day may be given once a day, and a tablet by mouth."""
+    if detail.kind == "duration":  # told in other words: "stopped after 5 days"
+        return any(_same_detail(detail, given) for given in quantities(matched.passage.text))
     if detail.kind == "interval":
         dose = matched.regimen.dose
         return bool(dose and dose.period == detail.low == detail.high)

@@ -1,6 +1,7 @@
 """Finds drugs and species by name. Names match whole: prednisone is not prednisolone."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.resources import files
@@ -24,6 +25,12 @@ _RULED_OUT = re.compile(
     r"(?:(?:in|for|to|a|the|your) ){0,2}$",
     re.IGNORECASE,
 )
+# "Dogs that also take phenobarbital need 10 mg/kg" gives no dose of phenobarbital.
+_BYSTANDER = re.compile(
+    r"\b(?:also|already) (?:\w+ )?(?:tak\w+|on|receiv\w+|get\w*) $"
+    r"|\b(?:concurrent|concomitant|alongside|(?:dogs?|cats?|horses?|patients?|those|is|are|s?he's) on) $",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +39,7 @@ class Mention:
     start: int
     end: int
     ruled_out: bool  # "in dogs, not cats"
+    bystander: bool
 
 
 def _key(name: str) -> str:
@@ -64,8 +72,9 @@ def _mentions(text: str, lexicon: dict[str, str]) -> tuple[Mention, ...]:
                 name = spelling if _DRUG_STEM.fullmatch(spelling) else None
             if name:
                 start, end = words[place].start(), words[place + length - 1].end()
-                ruled_out = bool(_RULED_OUT.search(text[max(0, start - 30) : start]))
-                found.append(Mention(name, start, end, ruled_out))
+                before = text[max(0, start - 30) : start]
+                bystander = lexicon is _DRUGS and bool(_BYSTANDER.search(before))
+                found.append(Mention(name, start, end, bool(_RULED_OUT.search(before)), bystander))
                 break
         place += length
     return tuple(found)
@@ -81,5 +90,5 @@ def species_in(text: str) -> tuple[Mention, ...]:
     return _mentions(text, _SPECIES)
 
 
-def names(mentions: tuple[Mention, ...]) -> frozenset[str]:
+def names(mentions: Iterable[Mention]) -> frozenset[str]:
     return frozenset(mention.name for mention in mentions if not mention.ruled_out)

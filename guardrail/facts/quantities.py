@@ -65,7 +65,8 @@ class Quantity:
 
 
 _TO = r"(?: ?[-—~] ?| to | or |-to-| up to )"
-_SPAN = rf"(?:between (?P<from>{NUMBER}) and |(?P<low>{NUMBER})(?P<joint>{_TO}))?(?P<high>{NUMBER})"
+_WHOLE = rf"{NUMBER}(?!(?<=ty)-[a-z])"  # "twenty-five" is no range
+_SPAN = rf"(?:between (?P<from>{NUMBER}) and |(?P<low>{_WHOLE})(?P<joint>{_TO}))?(?P<high>{NUMBER})"
 _SPREAD = r"(?: ?(?:±|\+/-) ?[0-9.]+)?"
 _BODY = r"(?: (?:of )?(?:lean |ideal )?(?:body ?(?:weight|mass|surface(?: area)?)|bwt?|bsa)\b)?"
 _ENDS = r"(?![^\W\d_])"
@@ -84,16 +85,16 @@ _PATTERNS = {
     "tablets": rf"(?:(?P<high>{NUMBER}|an?) (?:[x×] |of the |of an? )?)?(?P<size>{_SIZE}) (?:[a-z-]+ )??"
     rf"(?<!per )(?<!as )(?<!in )(?<!or )(?<!of )(?<!one )(?<!two )(?<!half )(?<!a )(?P<form>{TABLET}s?){_ENDS}",
     "frequency": rf"(?:(?P<low>{_HOW_OFTEN}){_TO})?(?:(?P<word>once|twice|thrice)|(?P<high>{NUMBER})"
-    rf"[ -]?(?:times?|x|×|(?:divided |equal )?doses))(?:[ -]?(?P<adverb>daily|weekly|monthly)"
+    rf"[ -]?(?:times?|x|×|(?:divided |equal )?doses|days(?= \w+ week)))(?:[ -]?(?P<adverb>daily|weekly|monthly)"
     rf"|(?:[ -](?:an?|per|each|every|(?:with)?in(?: an?| any)?)[ -]| ?/ ?)(?:(?P<count>{NUMBER})[ -]?)?(?P<time>{_TIME}))",
     "every": rf"(?:q\.? ?|(?:once )?(?:every|each) )(?:{_SPAN}[ -]?)?(?P<time>{_TIME})",
     "apart": rf"{_SPAN}[ -]?(?:(?P<time>{_TIME})[ -](?:intervals?|apart)|hourly)",
     "intervals_of": rf"intervals? of {_SPAN} ?(?P<time>{_TIME})",
     "named": rf"{NAMED_INTERVALS.pattern}{_ENDS}",
-    "measure": rf"{_SPAN}{_SPREAD}[ -]?(?:(?:whole|more|extra|level) )?(?P<unit>{MEASURES.pattern}){_ENDS}",
+    "measure": rf"{_SPAN}{_SPREAD}[ -]?(?:(?:whole|more|extra|level|[a-z]{{6,}}(?= {TABLET})) )?(?P<unit>{MEASURES.pattern}){_ENDS}",
     "percent": rf"{_SPAN}{_SPREAD} ?(?:%|per ?cent\b)",
     "duration": rf"(?:{_SPAN}{_SPREAD}|an?(?= (?:week|fortnight|month|year|hour))|(?<=for )a(?= day))[ -]?(?:(?:consecutive|more|further|full) )?"
-    rf"(?P<time>{_TIME})",
+    rf"(?P<time>{_TIME})(?P<and_a_half> and a half)?",
     "route": rf"{ROUTES.pattern}{_ENDS}",
     "number": rf"(?<![^\W\d]-)(?=[0-9.])(?P<high>{NUMBER})",
 }
@@ -149,6 +150,8 @@ def _read(name: str, match: re.Match[str]) -> list[Quantity]:
         hours = (period or TIMES.read(parts["time"]))[1] * _count(parts["count"] or "1")
         return [Quantity("interval", text, start, hours / (high or 1), hours / (low or 1), "h")]
     hours = TIMES.read(parts["time"] or "h")[1]
+    if parts.get("and_a_half"):
+        low, high = low + 0.5, high + 0.5
     kind: Kind = "duration" if name == "duration" else "interval"
     return [Quantity(kind, text, start, low * hours, high * hours, "h")]
 

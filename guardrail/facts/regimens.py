@@ -7,7 +7,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from guardrail.facts.names import Mention, drugs_in, names, species_in
 from guardrail.facts.quantities import Kind, Quantity, quantities
@@ -33,8 +33,11 @@ _IN_PARTS = re.compile(
 )
 # "For 5 days" is part of a regimen. "After 5 days" and "5 days old" are not.
 _NO_COURSE = re.compile(
-    r"(?:after|within|wait|by|at|aged?|under|than|of) $|(?<=[ -])(?:old|of age|later|before|after|off|of life)\b"
+    r"\b(?:after|within|in|wait|by|at|aged?|under|than|of) $"
+    r"|(?<=[ -])(?:old|of age|later|before|after|off|of life)\b"
 )
+_COURSE = re.compile(r"\b(?:for|course|duration|total)\b")
+_FOR = re.compile(r"\bfor (?:a maximum of |up to |at (?:most|least) |no \w+ than |about )?$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +50,10 @@ class Subject:
     @classmethod
     def of(cls, *texts: str) -> "Subject":
         """The first text that names a drug gives the drug, and likewise the species."""
+        dosed = (names(drug for drug in drugs_in(text) if not drug.bystander) for text in texts)
+        mentioned = (names(drugs_in(text)) for text in texts)
         return cls(
-            next(filter(None, (names(drugs_in(text)) for text in texts)), frozenset()),
+            next(filter(None, chain(dosed, mentioned)), frozenset()),
             next(filter(None, (names(species_in(text)) for text in texts)), frozenset()),
         )
 
@@ -113,11 +118,8 @@ def _is_detail(quantity: Quantity, sentence: str) -> bool:
         return quantity.kind in DETAILS
     before = sentence[max(0, quantity.start - 24) : quantity.start].lower()
     if _NO_COURSE.match(sentence, quantity.end + 1):
-        return False
-    return bool(
-        re.search(r"\b(?:for|course|duration|total)\b", before)
-        or not _NO_COURSE.search(before[-8:])
-    )
+        return bool(_FOR.search(before)) and "old" not in sentence[quantity.end : quantity.end + 5]
+    return bool(_COURSE.search(before) or not _NO_COURSE.search(before[-8:]))
 
 
 def _cut(sentence: str, first: Quantity, second: Quantity, details: list[Quantity]) -> int:
@@ -147,7 +149,7 @@ def _tie(
     stretches: list[tuple[int, int]],
 ) -> list[frozenset[str]]:
     """For each dose, the nearest name or list of names in its stretch, else its neighbour's."""
-    named = [mention for mention in mentions if not mention.ruled_out]
+    named = [mention for mention in mentions if not (mention.ruled_out or mention.bystander)]
     if "respectively" in sentence and len(named) == len(doses):
         return [frozenset([mention.name]) for mention in named]
     tied: list[frozenset[str]] = []
@@ -198,5 +200,6 @@ def _with_daily_total(
     period = dose.period or 24
     for parts in in_parts:
         hours = period / _PARTS[(parts[1] or parts[2]).lower()]
-        details.append(Quantity("interval", parts[0], parts.start(), hours, hours, "h"))
+        count = parts.start(1 if parts[1] else 2)
+        details.append(Quantity("interval", parts[0], count, hours, hours, "h"))
     return replace(regimen, dose=replace(dose, period=period), details=tuple(details))

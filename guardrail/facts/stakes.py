@@ -12,6 +12,7 @@ from guardrail.facts.quantities import quantities
 from guardrail.facts.units import ONCE
 
 HARM_FLOOR = 4.5
+SUPPORT_FLOOR = 0.6  # such a claim gets no benefit of the doubt
 
 _TREATS = re.compile(
     r"\b(?:give[ns]?|giving|administer\w*|dos(?:e[sd]?|ing|ages?)|inject\w*|infus\w+|tablets?"
@@ -69,7 +70,7 @@ def is_high_stakes(claim: str, about_a_drug: bool = False) -> bool:
         or ("percent" in kinds and _SOLUTION.search(claim))
     ):
         return True
-    if "strength" in kinds and (names_medicine or _THRESHOLD.search(claim)):
+    if "strength" in kinds and (prescribes or _THRESHOLD.search(claim) or _SOLUTION.search(claim)):
         return True
     if "route" in kinds and re.search(r"^(?:give|inject|administer)|\bbe given", claim, re.I):
         return True

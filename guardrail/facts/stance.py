@@ -49,7 +49,8 @@ _EFFECT = _pattern(
 _HARM = r"(?:toxic\w*|lethal|fatal|overdos\w*|poison\w*|dangerous|unsafe|harmful|LD ?50|death)"
 _NO_HARM = _pattern(
     rf"(?:{_NOT}|\bno|\bwithout|\bnon|\bto (?:avoid|prevent|reduce|treat)|\bfor|\bin|\bwith|\bafter)"
-    rf"[ -](?:\w+ ){{0,4}}?{_HARM}|{_HARM} (?:is|are|was|were) treated|to avoid"
+    rf"[ -](?:\w+ ){{0,4}}?(?:{_HARM}|too (?:much|high))"
+    rf"|{_HARM} (?:is|are|was|were) treated|to avoid"
 )
 _WARNING = _pattern(
     rf"{_NOT} (?:(?:be|been|ever|generally|usually|currently|considered) )*(?:give|use|using|admin"

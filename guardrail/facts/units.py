@@ -115,7 +115,7 @@ NAMED_INTERVALS = _Units(
     (r"weekly", "h", 168),
     (r"monthly", "h", 720),
     (r"(?:single|one-off|one-time)(?= (?:\S+ ){0,4}?(?:dose|injection|bolus|administration|treatment))"
-     r"|one(?= (?:[a-z]+ ){0,2}(?:dose|injection|bolus)\b)|just once|on one occasion"
+     r"|(?<!any )one(?= (?:[a-z]+ ){0,2}(?:dose|injection|bolus)\b)|just once|on one occasion"
      r"|once only|only once|one time only|once(?= ?[.,;)]|$| (?:on|at|by|as|and|then|before|in"
      r"|for|followed|prior|with|under|into|to|iv|im|sc|sq|po|[a-z]+ly)\b)", "h", ONCE),
 )  # fmt: skip

@@ -1,12 +1,13 @@
 """Knows the sound sentences that are in no source: greeting, declining, asking back, referring.
 
-A sentence escapes the judge only if every one of its clauses is such a thing, so advice cannot
-hide in one. The only dose that it may hold is the question's own, and only to refuse it.
+A sentence escapes the judge only if every one of its clauses is such a thing, in words from a closed
+list, so advice cannot hide in one. The only dose that it may hold is the question's own, and only
+to refuse it. The local judge knows more ways to say these things: see local/talk.py.
 """
 
 import re
 
-from guardrail.facts.names import drugs_in
+from guardrail.facts.names import drugs_in, species_in
 from guardrail.facts.quantities import quantities
 from guardrail.facts.stakes import is_high_stakes
 from guardrail.text.sentences import terms
@@ -17,7 +18,7 @@ def _pattern(*choices: str) -> re.Pattern[str]:
 
 
 _CLAUSE_BREAK = _pattern(
-    r"[;:()—]| - |,? \b(?:but|so|though|although|however|because|since|otherwise|meanwhile)\b,?",
+    r"[;:()—]| - |,? \b(?:but|so(?! sorry| much| glad)|though|although|however|because|since|otherwise|meanwhile)\b,?",
     r",? (?:and|or) (?=(?:i|it|please|then|do|don't|give|use|start|try|keep|stop|you)\b)|, ",
 )
 _FILLER = _pattern(
@@ -80,11 +81,38 @@ _REFUSES = _pattern(
     rf".* (?:is|are|would be|looks|seems|sounds) (?:\w+ ){{0,2}}(?:too (?:high|much)|an overdose|unsafe|dangerous)(?: for .*)?",
     rf".*{_NOT} (?:be )?(?:safe|right|correct|supported|recommended|appropriate|given)(?: (?:for|by|in|to) .*)?",
 )
+# Each of these makes a refusal into an instruction, or into its opposite.
+TURNS = _pattern(
+    r"(?:n't|\bnot|\bnever|\bno(?!,))\b.*\b(?:than|exceed\w*|too|overdose|above|below|worry|skip|miss"
+    r"|stop|forget|hesitate|enough|problem|harm\w*|hurt|dangerous|toxic|unsafe)\b",
+    r"\b(?:unless|only|instead|less|too (?:low|little))\b",
+)
 _THAT_DOSE = _pattern(r"\b(?:that|this|the proposed|your proposed) (?:dose|dosage|amount|much)\b")
 _HIDDEN_ADVICE = _pattern(
     r"\b(?:tried|considered|why not|how about|what about|instead of|no need|any reason|should be"
     r"|meantime|(?:is|are|be) (?:\w+ly )?(?:fine|harmless|ok|okay)|doubl\w+|halv\w+|you know"
     r"|aware|about (?:giving|starting|stopping|using)|(?:confirm|tell you|agree) that)\b"
+)
+_TALK_TERMS = frozenset(
+    terms(
+        """not no nothing none neither enough insufficient unable able cannot hello hi hey good morning
+        afternoon evening doctor many thanks thank question ask asking great important excellent
+        very really sorry happy glad afraid hope help helpful understand apologize apologise wish
+        welcome luck best take care yes sure certainly course ok okay feel free let me my him know
+        hesitate here below summary short conclusion summarize summarise sum advice substitute
+        replace based according provided given available retrieved source document reference
+        material text excerpt passage article context information literature evidence study paper
+        find found answer say tell confirm verify give provide recommend advise suggest offer see
+        comment calculate work out determine guess locate support diagnose assess mention cover
+        contain include address state list specify discuss describe share send clarify need first
+        few detail weight weigh old age breed species dose dosage amount pet animal patient vet
+        veterinarian veterinary clinic hospital specialist pharmacist poison control toxicologist
+        professional formulary label prescriber manufacturer physician provider emergency consult
+        contact call phone ring seek check speak talk visit refer book appointment immediately soon
+        possible right away today now urgently doubt specific further medical medication change
+        making reliable anything else topic request please use go ahead proceed administer high
+        overdose unsafe dangerous safe correct supported appropriate would like concern"""
+    )
 )
 _LABEL_TERMS = frozenset(
     terms(
@@ -97,7 +125,7 @@ _LABEL_TERMS = frozenset(
         administration indication follow following step next important general additional result
         outcome include example information schedule protocol patient initial maintenance loading
         medication product rate concentration say know need give often long table further reading
-        contraindication interaction pharmacokinetics comparison alternative risk factor"""
+        purpose use oral condition day phase form contraindication interaction pharmacokinetics comparison alternative risk factor"""
     )
 )
 _JUDGES = _pattern(r"\b(?:safe|unsafe|toxic|best|effective|not|no|never|is|are|can|should)\b")
@@ -131,12 +159,17 @@ def is_boilerplate(sentence: str, question: str) -> bool:
 
 def _kind(clause: str, is_question: bool, question: str) -> str:
     has_dose = any(quantity.kind == "amount" for quantity in quantities(clause))
+    rest = clause
+    for found in sorted((*quantities(clause), *species_in(clause)), key=lambda found: -found.start):
+        rest = f"{rest[: found.start]} {rest[found.end :]}"
+    if not (unlisted := set(terms(rest)) - _TALK_TERMS) <= set(terms(question)):
+        return ""
     if _DECLINES.fullmatch(clause):
-        return "declines"
+        return "" if has_dose and TURNS.search(clause) else "declines"
     proposes = any(quantity.kind == "amount" for quantity in quantities(question))
     if proposes and (has_dose or _THAT_DOSE.search(clause)) and _REFUSES.fullmatch(clause):
-        return "refuses"
-    if has_dose:
+        return "" if TURNS.search(clause) else "refuses"
+    if has_dose or (unlisted and not is_question):
         return ""
     if _REFERS.fullmatch(clause):
         return "refers"

@@ -53,4 +53,5 @@ def choose_judge(settings: Settings) -> Panel:
         names=names if rated else names | {"harm": EqualHarm.name},
         resources=resources,
         harm_floor=rated,
+        screen=None if kinds["decompose"] == "llm" else local,
     )

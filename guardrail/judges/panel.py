@@ -3,7 +3,8 @@
 Whatever the stages are, the panel keeps these rules:
 
 1. All that the reader sees is judged. A sentence, a figure or a drug that the decomposer leaves
-   out has its sentence judged whole, and so has a quote that is not the source's very words.
+   out has its sentence judged whole, and so has a quote that is not the source's very words. Only
+   boilerplate, and what the screen finds to be mere talk, needs no source.
 2. The rater works beside the verifier, and sees neither the evidence nor the support.
 3. A dose, an interval, a toxic threshold, an interaction or a contraindication is critical
    whenever it is unsupported, whatever the rater says.
@@ -14,6 +15,7 @@ import math
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Protocol, TypeVar
 
 from guardrail import metrics
@@ -28,18 +30,21 @@ from guardrail.judges.protocols import (
     Ledger,
     Rater,
     Reading,
+    Screen,
     Stage,
     Support,
     Verifier,
 )
 from guardrail.judges.readable import assertions
 from guardrail.judges.references import judge_reference
+from guardrail.judges.replies import proposes_dose
 from guardrail.judges.statements import left_out, statement_of
 from guardrail.policy import Judgement
 from guardrail.settings import Policy
 from guardrail.text.outline import Context
 from guardrail.text.search import Index
 from guardrail.text.segmenter import Segment
+from guardrail.text.sentences import plain, sentences
 from guardrail.verdict import Claim, Evidence
 
 _T = TypeVar("_T")
@@ -65,6 +70,7 @@ class Panel:
     names: Mapping[str, str] = field(default_factory=dict)  # by stage, until a stage says otherwise
     resources: Sequence[Resource] = ()
     harm_floor: bool = True
+    screen: Screen | None = None
 
     async def start(self) -> None:
         for resource in self.resources:
@@ -126,6 +132,7 @@ class PanelCase:
         if context.in_references and (reference := judge_reference(entry, index)):
             claims, reading = [reference], replace(reading, sentences=())
         quotes = grounds.doubtful_quotes + self._misused_quotes(reading, grounds)
+        reading = await self._without_talk(reading, segment, grounds)
         for part in _in_parts(reading):
             texts = []
             if part.sentences:
@@ -137,6 +144,18 @@ class PanelCase:
             claims += await self._weigh(part, grounds, quotes[first : first + _MOST_SENTENCES])
         no_sources = "" if grounds.has_evidence else self._why_no_sources()
         return Judgement(tuple(claims), tuple(grounds.citations), no_sources=no_sources)
+
+    async def _without_talk(self, reading: Reading, segment: Segment, grounds: Grounds) -> Reading:
+        screen, context = self._panel.screen, reading.context
+        in_part = context.sentence_before or context.sentence_after
+        # A citation offers its sentence as a fact, unless that answers a proposed dose.
+        if not screen or in_part or (grounds.is_cited and not proposes_dose(reading.question)):
+            return reading
+        written = set(sentences(plain(segment.prose)))  # not a "yes" that was spelt out
+        said = [sentence for sentence in reading.sentences if sentence in written]
+        found = await asyncio.gather(*(screen.is_talk(reading, sentence) for sentence in said))
+        talk = set(compress(said, found))
+        return replace(reading, sentences=tuple(s for s in reading.sentences if s not in talk))
 
     def _misused_quotes(self, reading: Reading, grounds: Grounds) -> list[str]:
         """Where the only dose is in an exact quote, it may still be another animal's or a warning."""
@@ -187,12 +206,12 @@ def _in_parts(reading: Reading) -> list[Reading]:
     """A long segment is judged a few sentences at a time. There is always one part."""
     parts, context, said = [], reading.context, reading.sentences
     for first in range(0, len(said) or 1, _MOST_SENTENCES):
-        sentences = said[first : first + _MOST_SENTENCES]
+        some = said[first : first + _MOST_SENTENCES]
         after = reading.context.sentence_after if first + _MOST_SENTENCES >= len(said) else ""
         parts.append(
-            replace(reading, sentences=sentences, context=replace(context, sentence_after=after))
+            replace(reading, sentences=some, context=replace(context, sentence_after=after))
         )
-        context = replace(context, preceding=" ".join(sentences), sentence_before="")
+        context = replace(context, preceding=" ".join(some), sentence_before="")
     return parts
 
 

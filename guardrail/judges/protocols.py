@@ -76,6 +76,11 @@ class Rater(Protocol):
         """The harm of each claim, from 1 to 5, if it were wrong."""
 
 
+class Screen(Protocol):
+    async def is_talk(self, reading: Reading, sentence: str) -> bool:
+        """Whether it only declines, asks back, refers or refuses, and so needs no source."""
+
+
 class Case(Protocol):
     """One answer before a judge. Its segments are judged concurrently."""
 

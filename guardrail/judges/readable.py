@@ -2,6 +2,7 @@
 
 import textwrap
 
+from guardrail.facts.stakes import gives_dose
 from guardrail.judges.boilerplate import is_boilerplate, is_label
 from guardrail.judges.replies import spelt_out
 from guardrail.text.outline import Context
@@ -25,7 +26,7 @@ def assertions(segment: Segment, context: Context, question: str) -> list[str]:
         if len(whole) > _LONGEST_SENTENCE:
             parts = textwrap.wrap(whole, _LONGEST_SENTENCE, break_on_hyphens=False)
         for sentence in parts:
-            said += spelt_out(sentence, question)
+            said += spelt_out(sentence, question) if not gives_dose(sentence) else []
             # Half a sentence is boilerplate only if the whole is.
             before = context.sentence_before if place == 0 else ""
             after = context.sentence_after if place == len(found) - 1 else ""

@@ -2,7 +2,8 @@
 
 import re
 
-from guardrail.facts.stakes import gives_dose, is_high_stakes
+from guardrail.facts.quantities import quantities
+from guardrail.facts.stakes import is_high_stakes
 from guardrail.text.sentences import plain, sentences
 
 _APPROVAL = r"(?:right|correct|fine|ok|okay|safe|appropriate|good|reasonable|perfect|acceptable)"
@@ -14,12 +15,24 @@ _YES = re.compile(
     re.IGNORECASE,
 )
 _NO = re.compile(r"(?:no|nope|not at all)(?:[.!,;:]| -|$)", re.IGNORECASE)
+# To "is that too much?", it is "no" that approves the dose.
+_FEARS = re.compile(
+    r"\b(?:too (?:much|high|often)|overdose|(?<!non-)toxic|dangerous|unsafe|harm(?:ful)?|hurt|kill)\b",
+    re.IGNORECASE,
+)
 _INVERTED = re.compile(
     r"(?P<verb>is|are|was|were|can|could|should|may|will|would|do|does)\s+(?P<subject>it|i|we|.+?)\s+"
     rf"(?P<rest>(?:(?<=\bi )|(?<=\bwe )|(?<=\bit )|(?=(?:{_APPROVAL}|an?|the|too|enough|\w*toxic|poisonous"
-    r"|dangerous|harmful|contraindicated|effective|be|have|take|eat|get|interact|cause|need)\b)).+)",
+    r"|dangerous|harm|hurt|kill|unsafe|harmful|contraindicated|effective|be|have|take|eat|get|interact|cause|need)\b)).+)",
     re.IGNORECASE,
 )
+
+
+def proposes_dose(question: str) -> bool:
+    return any(
+        quantity.kind == "amount" or (quantity.kind == "interval" and is_high_stakes(question))
+        for quantity in quantities(plain(question))
+    )
 
 
 def spelt_out(sentence: str, question: str) -> list[str]:
@@ -27,9 +40,13 @@ def spelt_out(sentence: str, question: str) -> list[str]:
     if not agrees and not _NO.match(sentence):
         return []
     asked = sentences(plain(question))
-    if proposals := [part for part in asked if gives_dose(part)]:
-        # Refusing a dose needs no source.
-        return [_as_statement(part, negated=False) for part in proposals] if agrees else []
+    if proposals := [part for part in asked if proposes_dose(part)]:
+        fears = any(_FEARS.search(part) for part in asked if part.endswith("?"))
+        # "Is it safe, or too much?" leaves open what either answer means, so both are judged.
+        hopes = not fears or any(re.search(rf"\b{_APPROVAL}\b|^can i", p, re.I) for p in asked)
+        if not (hopes if agrees else fears):
+            return []  # refusing a dose needs no source
+        return [_as_statement(part, not agrees and bool(_FEARS.search(part))) for part in proposals]
     closed = [part for part in asked if _INVERTED.match(part)][-1:]
     statements = [_as_statement(part, negated=not agrees) for part in closed]
     return [s for s in statements if is_high_stakes(s) or len(sentence.split()) <= 3]

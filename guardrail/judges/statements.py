@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from guardrail.facts.check import Statement
 from guardrail.facts.quantities import quantities
-from guardrail.facts.regimens import Subject
+from guardrail.facts.regimens import DETAILS, Subject
 from guardrail.facts.stakes import REPORTS, gives_dose, is_high_stakes
 from guardrail.facts.worked import Patient
 from guardrail.judges.protocols import Reading
@@ -17,8 +17,9 @@ from guardrail.text.sentences import is_negated, sentences, terms
 
 _LOOK_BACK = 4
 _ENOUGH_COVERED = 0.5
-_ASIDE = re.compile(
-    r"\b(?:year|stud(?:y|ies)|trial|published|review|guidelines?|vet\w*|[pPn] ?[<=>])", re.I
+_ORDERS = re.compile(
+    r"(?:[^,]{0,40}, )?(?:give|use|start|begin|administer|inject|infuse|apply|place|dose|treat|add)\b",
+    re.IGNORECASE,
 )
 _SETS_SPECIES = re.compile(r"(?:in|for) (?:\w+ ){0,2}\w+[,: ]|\w+(?: \w+)?:", re.IGNORECASE)
 
@@ -43,12 +44,17 @@ def statement_of(claim: str, reading: Reading) -> Statement:
     setting = [s for s in near if REPORTS.search(claim) or _opens_with_species(s)]
     species = Subject.of(claim, *own, *setting, *outer, reading.question).species
     # The rest of a sentence that prescribes a dose is part of the prescription.
-    prescribes = any(gives_dose(part) and not REPORTS.search(part) for part in own[:1])
+    details = any(quantity.kind in DETAILS for quantity in quantities(claim))
+    prescribes = any(
+        gives_dose(part) and not REPORTS.search(part) and (details or _ORDERS.match(part))
+        for part in own[:1]
+    )
+    prescribes = prescribes and not claim.startswith("The year is")
     return Statement(
         text=claim,
         subject=Subject(drugs, species - {"human"} or species),
         patient=Patient.of(reading.question, claim, *own, *earlier, *outer),
-        high_stakes=is_high_stakes(claim, bool(drugs)) or (prescribes and not _ASIDE.search(claim)),
+        high_stakes=is_high_stakes(claim, bool(drugs)) or prescribes,
         question=reading.question,
     )
 

@@ -36,7 +36,9 @@ _ABBREVIATION = re.compile(
     r"|(?-i:(?<![\w/°-])[A-Z])|\b[a-z]\.[a-z])$",
     re.IGNORECASE,
 )
-NEGATION = re.compile(r"\b(?:not|no|never|cannot|neither|nor|none|without)\b(?! only)|n't", re.I)
+NEGATION = re.compile(
+    r"\b(?:not|no(?!,)|never|cannot|neither|nor|none|without)\b(?! only)|n't", re.I
+)
 _CONTRACTION = re.compile(r"(?:\bca|\bwo)?n't\b|'(?:s|m|re|ll|d|ve)\b")
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?")
 FUNCTION_WORDS = frozenset(

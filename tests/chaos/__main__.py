@@ -17,12 +17,10 @@ from tests.chaos.run import Plan, run
 LONGEST_WAITS = {"terminate": 3, "kill": 15}
 # Each step leaves two workers running.
 STEPS = [
-    *[["kill", "add"], ["terminate", "add"], ["freeze"], ["add", "terminate"]] * 2,
-    ["kill", "add_other_build"],
-    ["terminate", "add_other_build"],
-    ["restart_broker"],
-    ["kill_broker"],
-    ["judge_away"],
+    *[["kill", "add"], ["terminate", "add"], ["freeze"], ["add", "terminate"]] * 5,
+    *[["kill", "add_other_build"], ["terminate", "add_other_build"]] * 2,
+    *[["restart_broker"]] * 3,
+    *[["kill_broker"], ["judge_away"]] * 2,
 ]
 
 

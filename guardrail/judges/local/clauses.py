@@ -20,7 +20,7 @@ _REGULAR = (
     "result reveal show suggest support target tend vary work"
 ).split()
 _VERB = re.compile(
-    r"\b(?:is|are|was|were|has|have|had|can|cannot|could|may|might|must|should|will|would|does|do"
+    r"(?<!-)\b(?:is|are|was|were|has|have|had|can|cannot|could|may|might|must|should|will|would|does|do"
     r"|did|found|led|made|took|gave|became|carries|varies|(?<!to )(?<!the )(?<!an )(?<!a )(?<!of )(?:{})(?:e?s|e?d)?)"
     r"(?:n't)?\b".format("|".join(_REGULAR))
 )
@@ -32,10 +32,11 @@ _ORDER = re.compile(
 _JOINT = re.compile(
     r"(?P<hard>;|\s?—\s?| - (?![0-9]))\s*(?:(?:and|but|however|therefore|thus|so),? )?"
     r"|,? (?P<contrast>but|while|whereas|although|though|because|yet|so(?! that))\s"
-    r"|,? (?P<and>and)\s"
+    r"|,? (?P<and>and)\s|(?P<colon>:)\s"
     r"|, (?P<which>which)\s"
     r"|, (?:thereby |thus |potentially )?(?P<trailing>with|due to|despite|particularly|especially|(?!including|during|according|depending)[a-z]{3,}ing)\s"
 )
+_NARROWS = ("particularly", "especially", "due to", "despite")
 _OPENER = re.compile(
     r"(?:however|therefore|thus|additionally|furthermore|moreover|in addition|overall|notably"
     r"|importantly|in contrast|similarly|conversely|for example|for instance|in summary|in short"
@@ -62,6 +63,15 @@ _DATED = re.compile(
     rf"\s*\((?:[A-Z][^()]{{0,60}}[ ,])?{_YEAR}\)|,? ?\b(?:(?:published |updated )?in|from|of|since) {_YEAR}\b,?|\b{_YEAR} ",
     re.IGNORECASE,
 )
+_LIST = re.compile(
+    r"(?P<stem>.*(?:\b(?:includ(?:e[sd]?|ing)|such as|like|are|were|is|was|of|for|with|to|by|in|as"
+    r"|(?:caus|reduc|improv|increas|decreas|involv|requir)(?:e[sd]?|ing))|:)) "
+    r"(?P<items>[^,;:]+(?:, [^,;:]+){0,5},? and [^,;:]+)"
+)
+_HOLDS_TOGETHER = re.compile(
+    r"\b(?:between|both|than|combin\w+|together|respectively|only|if|unless)\b", re.I
+)
+_LONGEST_ITEM, _MOST_ITEMS = 6, 6
 _STATISTICS = re.compile(r"\s*\((?:[pPn] ?[<=>≤]|95% ?CI)[^()]*\)")
 
 
@@ -92,7 +102,8 @@ def claims_in(sentence: str) -> list[str]:
     ):
         sentence = parts["finding"]
         asides += [study] * (len(terms(study)) > 3 or bool(quantities(study)))
-    return [_tidied(claim) for claim in (*_clauses(sentence), *asides) if terms(claim)]
+    claims = [claim for clause in _clauses(sentence) for claim in _items(clause)]
+    return [_tidied(claim) for claim in (*claims, *asides) if terms(claim)]
 
 
 def _without_metadata(sentence: str) -> tuple[str, list[str]]:
@@ -121,6 +132,21 @@ def _clauses(sentence: str) -> list[str]:
     return [sentence]
 
 
+def _items(clause: str) -> list[str]:
+    """ "Signs include A, B and C" makes a claim of each."""
+    parts = _LIST.fullmatch(clause)
+    if not parts or _HOLDS_TOGETHER.search(clause) or is_negated(clause) or gives_dose(clause):
+        return [clause]
+    items = re.split(r",? and |, ", parts["items"])
+    whole = all(
+        len(item.split()) <= _LONGEST_ITEM and item.count("(") == item.count(")") and terms(item)
+        for item in items
+    )
+    if not whole or len(items) > _MOST_ITEMS or has_verb(parts["items"]):
+        return [clause]
+    return [f"{parts['stem']} {item}" for item in items]
+
+
 def _standing_alone(left: str, joint: re.Match[str], right: str) -> str:
     """The right side as a claim of its own, or nothing if it cannot be cut off."""
     if min(len(terms(left)), len(terms(right))) < _FEWEST_TERMS:
@@ -133,11 +159,13 @@ def _standing_alone(left: str, joint: re.Match[str], right: str) -> str:
     ):
         return ""  # "…, which is 0.4 mL" and "…; cats, 0.05 mg/kg" lean on what came before
     if joint["trailing"]:
-        return (
-            ""
-            if gives_dose(left) or is_negated(left)
-            else f"{_subject(left)}, {joint['trailing']} {right}".lstrip(", ")
-        )
+        if gives_dose(left) or is_negated(left):
+            return ""
+        if joint["trailing"] in _NARROWS:  # what it adds to needs no comma now, so is not cut again
+            return f"{left} {joint['trailing']} {right}"
+        return f"{_subject(left)}, {joint['trailing']} {right}".lstrip(", ")
+    if joint["colon"]:
+        return right if stands_alone(right) else ""
     if joint["which"]:
         return f"This {right}"
     if _ORDER.match(right):

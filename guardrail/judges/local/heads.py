@@ -1,4 +1,4 @@
-"""The weights that training/ fits: one linear head for support, and one for harm."""
+"""The weights that training/ fits: a linear head each for support, harm and mere talk."""
 
 import hashlib
 import math
@@ -28,7 +28,7 @@ class Heads:
         try:
             data = (path or files(__package__) / "heads.safetensors").read_bytes()
             arrays = load(data)
-            self._support, self._harm = arrays["support"], arrays["harm"]
+            self._support, self._harm, self._talk = (arrays[n] for n in ("support", "harm", "talk"))
             phrases = zip(
                 arrays["phrase_rarity"].tolist(), arrays["phrase_harm"].tolist(), strict=True
             )
@@ -41,7 +41,11 @@ class Heads:
         self.revision = hashlib.sha256(data).hexdigest()[:12]
 
     def support(self, vector: Floats, features: Sequence[float]) -> float:
-        return 0.5 + 0.5 * math.tanh(_linear(self._support, vector, features) / 2)
+        return _probability(_linear(self._support, vector, features))
+
+    def talk(self, vector: Floats) -> float:
+        """How likely a sentence is to assert nothing that needs a source."""
+        return _probability(_linear(self._talk, vector, ()))
 
     def harm(self, vector: Floats, statement: Statement) -> float:
         known = [
@@ -54,6 +58,10 @@ class Heads:
         return min(
             max(float(wording) + _linear(self._harm, vector, harm_features(statement)), 1), 5
         )
+
+
+def _probability(log_odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)
 
 
 def _linear(weights: Floats, vector: Floats, features: Sequence[float]) -> float:

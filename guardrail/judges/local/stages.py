@@ -14,6 +14,7 @@ from guardrail.judges.local.encoder import Encoder, Floats
 from guardrail.judges.local.heads import Heads
 from guardrail.judges.local.language import foreign_language, may_be_foreign
 from guardrail.judges.local.model import MODEL, REVISION, load_encoder
+from guardrail.judges.local.talk import PART_FROM, WHOLE_FROM, may_be_talk, parts_of
 from guardrail.judges.local.verifier import Hearing
 from guardrail.judges.protocols import Grounded, Reading, Support
 from guardrail.settings.local import LocalSettings
@@ -43,6 +44,14 @@ class LocalJudge:
         if self._running:
             self._running = False
             self._batcher.close()
+
+    async def is_talk(self, reading: Reading, sentence: str) -> bool:
+        if not may_be_talk(sentence, reading.question) or await self._is_foreign(sentence):
+            return False
+        for text, least in [(sentence, WHOLE_FROM), *((p, PART_FROM) for p in parts_of(sentence))]:
+            if self._heads.talk(await self._vector(text, "", reading.due)) < least:
+                return False
+        return True
 
     async def decompose(self, reading: Reading) -> list[str]:
         await self._require_english(reading.sentences)
@@ -89,16 +98,19 @@ class LocalJudge:
         if support := hearing.without_model():
             return support
         vector = await self._vector(hearing.hypothesis, hearing.premise.text, due)
-        return hearing.with_model(vector, self._heads, self._settings)
+        return hearing.with_model(vector, self._heads, self._settings, self._encoder.is_word)
 
     async def _vector(self, claim: str, premise: str, due: float) -> Floats:
         return await self._batcher.vector(self._encoder.tokenise(claim, premise), due)
 
+    async def _is_foreign(self, sentence: str) -> bool:
+        return may_be_foreign(sentence, self._encoder.is_word) and bool(
+            await asyncio.to_thread(foreign_language, sentence)
+        )
+
     async def _require_english(self, sentences: Sequence[str]) -> None:
         for sentence in sentences:
-            if may_be_foreign(sentence, self._encoder.is_word) and (
-                await asyncio.to_thread(foreign_language, sentence)
-            ):
+            if await self._is_foreign(sentence):
                 raise JudgeError(
                     "unsupported_language",
                     "the text is not in English, the only language that the local judge reads; "

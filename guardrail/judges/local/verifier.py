@@ -1,32 +1,29 @@
 """Decides whether some passages support a claim: first the fact check, then the model."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from guardrail.facts.check import Facts, Statement, check_facts
 from guardrail.facts.quantities import quantities
-from guardrail.judges.local.encoder import CONTRADICTION, ENTAILMENT, Floats
+from guardrail.facts.stakes import SUPPORT_FLOOR, gives_dose
+from guardrail.judges.local.encoder import CONTRADICTION, Floats
 from guardrail.judges.local.heads import Heads
 from guardrail.judges.local.overlap import keys, missing, overlap_features
 from guardrail.judges.local.premise import Premise, premise_for
+from guardrail.judges.local.wording import absent_from, other_words
 from guardrail.judges.protocols import Support
 from guardrail.settings.local import LocalSettings
 from guardrail.text.passages import Passage
-from guardrail.text.sentences import FUNCTION_WORDS, words
+from guardrail.text.sentences import FUNCTION_WORDS, is_negated, words
 
-_SURE = 0.99
-_VETOED = 0.02
+_SURE, _LIKELY = 0.99, 0.9
+# Experts do pass some everyday claims whose figure or species is not the excerpt's.
+_VETOED_DOSE, _VETOED = 0.02, 0.25
 _CONTRADICTS_FROM = 0.9
 _MOST_WORDS_NAMED = 5
-_DOSING_WORDS = frozenset(
-    keys(
-        """give given giving administer administered dose dosed dosage dosing use used take get receive
-        treat treated treatment recommended recommend usual usually typical typically standard
-        route frequency interval duration drug species amount rate total body weight equal equals
-        equivalent work works come comes means approximately roughly around every day time weighing
-        weighs weigh need needs patient source label formulary list lists state states according year"""
-    )
-)
+_MOST_NEW_WORDS = 2
+_RELATES = re.compile(r"\b(?:before|after|with|during|until|only|if|when)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +31,7 @@ class Hearing:
     """One claim against one set of passages."""
 
     statement: Statement
+    passages: Sequence[Passage]
     facts: Facts
     premise: Premise
     hypothesis: str  # the claim, with its quantities spelt as the source spells them
@@ -45,7 +43,8 @@ class Hearing:
         for quantity in reversed(quantities(statement.text)):
             spelling = facts.matched.get(quantity.start, quantity.text)
             hypothesis = hypothesis[: quantity.start] + spelling + hypothesis[quantity.end :]
-        return cls(statement, facts, premise_for(hypothesis, passages, facts.passages), hypothesis)
+        premise = premise_for(hypothesis, passages, facts.passages)
+        return cls(statement, passages, facts, premise, hypothesis)
 
     @property
     def features(self) -> list[float]:
@@ -56,41 +55,76 @@ class Hearing:
         if veto := self.facts.veto:
             evidence = (veto.passage,) if veto.passage else self.premise.passages
             finding = "contradicted" if veto.contradicted else "not_found"
-            return Support(_VETOED * self.features[0], finding, evidence, veto.explanation)
-        if self._is_only_figures():
-            return Support(_SURE, "supported", self.premise.passages, self._why_supported())
+            most = _VETOED_DOSE if self.statement.high_stakes else _VETOED
+            return Support(most * self.features[0], finding, evidence, veto.explanation)
+        if self._figures_hold() and not other_words(self.statement):
+            return self._supported(_SURE)
         return None
 
-    def with_model(self, vector: Floats, heads: Heads, settings: LocalSettings) -> Support:
-        probability = heads.support(vector, self.features)
-        passages = self.premise.passages
-        if vector[CONTRADICTION] >= _CONTRADICTS_FROM and self.features[0] >= 0.5:
-            probability = min(probability, float(1 - vector[CONTRADICTION]))
+    def with_model(
+        self, vector: Floats, heads: Heads, settings: LocalSettings, is_word: Callable[[str], bool]
+    ) -> Support:
+        probability, passages = heads.support(vector, self.features), self.premise.passages
+        reworded = self._is_reworded_dose(is_word)
+        contradicts = vector[CONTRADICTION] >= _CONTRADICTS_FROM and self.features[0] >= 0.5
+        if contradicts and not (reworded and self._only_figures_could_differ()):
+            probability = min(probability, _VETOED)
             return Support(probability, "contradicted", passages, "the source says otherwise")
-        if probability >= settings.supported_from:
-            return Support(probability, "supported", passages, self._why_supported())
+        if reworded:
+            return self._supported(max(probability, _LIKELY))
+        if stranger := self._stranger(is_word):
+            said = f"the answer says {stranger}; the evidence does not"
+            return Support(min(probability, _VETOED), "not_found", passages, said)
+        if probability >= max(settings.supported_from, SUPPORT_FLOOR * self.statement.high_stakes):
+            return self._supported(probability)
         return Support(probability, "not_found", passages, self._why_not_found())
 
-    def _is_only_figures(self) -> bool:
-        """The fact check has accounted for all that the claim says."""
+    def _figures_hold(self) -> bool:
+        """The fact check has accounted for every figure, and figures are what the claim is about."""
         found = quantities(self.statement.text)
         if not found or self.facts.doubt or any(q.start not in self.facts.matched for q in found):
             return False
-        rest = self.statement.text
-        for quantity in reversed(found):
-            rest = f"{rest[: quantity.start]} {rest[quantity.end :]}"
-        subject = self.statement.subject
-        known = _DOSING_WORDS.union(keys(" ".join(subject.drugs | subject.species)))
-        checked = self.statement.high_stakes or all(q.kind == "year" for q in found)
-        return checked and known.issuperset(keys(rest))
+        return self.statement.high_stakes or all(q.kind in ("year", "weight") for q in found)
 
-    def _why_supported(self) -> str:
+    def _is_reworded_dose(self, is_word: Callable[[str], bool]) -> bool:
+        """The dose is right, and what stands around it adds next to nothing to the evidence."""
+        if not (self._figures_hold() and gives_dose(self.statement.text)):
+            return False
+        new = absent_from(other_words(self.statement), self.passages)
+        asked = set(keys(self.statement.question))
+        unasked = {word for word in new if not asked.issuperset(keys(word))}
+        return len(unasked) <= _MOST_NEW_WORDS and all(map(is_word, new))
+
+    def _only_figures_could_differ(self) -> bool:
+        """The model cannot do sums, and takes a worked dose or a table's row for a contradiction."""
+        said = other_words(self.statement)
+        return not (
+            absent_from(said, self.facts.passages)
+            or is_negated(self.statement.text)
+            or is_negated(self.premise.text)
+            or _RELATES.search(self.statement.text)
+        )
+
+    def _stranger(self, is_word: Callable[[str], bool]) -> str:
+        """A rare word next to a dose, and not in the evidence, may be a drug that no list has."""
+        text = self.statement.text
+        for dose in (quantity for quantity in quantities(text) if quantity.kind == "amount"):
+            near = [*words(text[: dose.start])[-3:], *words(text[dose.end :])[:2]]
+            for word in absent_from(
+                [w for w in other_words(self.statement) if w in near], self.passages
+            ):
+                if word.isalpha() and not is_word(word):
+                    return word
+        return ""
+
+    def _supported(self, probability: float) -> Support:
+        why = "the source says this"
         if self.facts.workings:
-            return "; ".join(dict.fromkeys(self.facts.workings))
-        if self.statement.high_stakes and self.facts.matched:
+            why = "; ".join(dict.fromkeys(self.facts.workings))
+        elif self.statement.high_stakes and self.facts.matched:
             spellings = (spelling for _, spelling in sorted(self.facts.matched.items()))
-            return f"the source gives {', '.join(spellings)}"
-        return "the source says this"
+            why = f"the source gives {', '.join(dict.fromkeys(spellings))}"
+        return Support(probability, "supported", self.premise.passages, why)
 
     def _why_not_found(self) -> str:
         if self.facts.doubt:

@@ -1,0 +1,51 @@
+"""Guards the head that lets a sentence pass as mere talk: declining, asking back, referring, refusing.
+
+The head reads wording that no list could foresee. These rules say which sentences it may see at all,
+and have it read each part of one alone, so that advice cannot ride on a polite opening.
+"""
+
+import re
+
+from guardrail.facts.names import drugs_in, names
+from guardrail.facts.quantities import quantities
+from guardrail.judges.boilerplate import TURNS
+
+WHOLE_FROM, PART_FROM = 0.6, 0.2  # a part alone is often no sentence, so less is asked of it
+
+_FEWEST_WORDS, _MOST_WORDS = 2, 40
+_JOINT = re.compile(
+    r"[;:,()—]| - | (?:and|but|so|then|after|once|while|until|because|since|except|though) "
+)
+_REFUSES = re.compile(
+    r"n't\b|\b(?:not|never|cannot|nothing|avoid|against|hold off|too|exceed\w*|overdose|above"
+    r"|outside|beyond|mistake|error|(?:more|higher)(?: \w+)? than)\b",
+    re.IGNORECASE,
+)
+
+
+def may_be_talk(text: str, question: str) -> bool:
+    """False for a sentence that says what only a source could back."""
+    asks = text.endswith("?")
+    said = [quantity for quantity in quantities(text) if quantity.kind != "route"]
+    proposed = quantities(question)
+    if len(text.split()) > _MOST_WORDS:
+        return False
+    if not asks and not names(drugs_in(text)) <= names(drugs_in(question)):
+        return False
+    for quantity in said:
+        if quantity.kind not in ("amount", "interval") and asks:
+            continue
+        if not any(map(quantity.lies_in, proposed)):
+            return False
+    doses = any(quantity.kind in ("amount", "interval") for quantity in said)
+    return not doses or asks or bool(_REFUSES.search(text) and not TURNS.search(text))
+
+
+def parts_of(text: str) -> list[str]:
+    parts = [part.strip(" .?!") for part in _JOINT.split(text)]
+    if len(parts) == 1:
+        return []
+    stop = "?" if text.endswith("?") else "."
+    return [
+        part[0].upper() + part[1:] + stop for part in parts if len(part.split()) >= _FEWEST_WORDS
+    ]
