@@ -1,6 +1,6 @@
 """Runs the invented cases in doses/ through the default gate, and counts what is withheld.
 
-python -m benchmarks.dose_cases benchmarks/doses/held_out.jsonl benchmarks/doses/unsourced_held_out.jsonl
+python -m benchmarks.dose_cases benchmarks/doses/*held_out.jsonl
 """
 
 import asyncio

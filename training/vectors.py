@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 from rich.progress import track
 
-from guardrail.judges.local.encoder import LOWER_TAPS, UPPER_TAPS, Floats, Tokens
-from guardrail.judges.local.model import REVISION, load_encoder
+from guardrail.judges.local.encoder import Floats, Tokens
+from guardrail.judges.local.model import graph_name, load_encoder
 
 
 def key_of(tokens: Tokens) -> bytes:
-    return hashlib.sha256(repr((REVISION, LOWER_TAPS, UPPER_TAPS, tokens)).encode()).digest()
+    return hashlib.sha256(repr((graph_name(), tokens)).encode()).digest()
 
 
 def vectors_of(pairs: Sequence[tuple[str, str]], store: Path) -> Floats:

@@ -133,7 +133,7 @@ class DoseCheck:
     def _check_details(
         self, claimed: Regimen, matched: _Offer | None, fitting: list[_Offer]
     ) -> Veto | None:
-        """A detail is held against the matched dose's own or, if it has none, against any that fits."""
+        """A detail is held against the matched dose's own or, failing that, any that fits."""
         found: list[tuple[Quantity, Quantity, Passage]] = []
         for kind in DETAILS:
             offers = fitting

@@ -28,7 +28,8 @@ _RULED_OUT = re.compile(
 # "Dogs that also take phenobarbital need 10 mg/kg" gives no dose of phenobarbital.
 _BYSTANDER = re.compile(
     r"\b(?:also|already) (?:\w+ )?(?:tak\w+|on|receiv\w+|get\w*) $"
-    r"|\b(?:concurrent|concomitant|alongside|(?:dogs?|cats?|horses?|patients?|those|is|are|s?he's) on) $",
+    r"|\b(?:concurrent|concomitant|alongside|(?:dogs?|cats?|horses?|patients?|those|is|are"
+    r"|s?he's) on) $",
     re.IGNORECASE,
 )
 

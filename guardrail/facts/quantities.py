@@ -73,7 +73,8 @@ _ENDS = r"(?![^\W\d_])"
 _TIME = TIMES.pattern + _ENDS
 _OF_A_DRUG = r"(?: of(?: (?!per\b)[\w-]+){1,3}?(?= (?:per|for|an?|each|every) )| in total)?"
 _DIVISOR = re.compile(
-    rf"(?:{_OF_A_DRUG}(?: ?/ ?|[ -]per[ -]| for (?:every|each) | (?:an?|each|every) (?=kg|kilo|pound|lb)"
+    rf"(?:{_OF_A_DRUG}(?: ?/ ?|[ -]per[ -]| for (?:every|each) | (?:an?|each|every) (?=kg|kilo"
+    r"|pound|lb)"
     rf"| an? (?=day|week|hour)| in (?:each |every )?(?=[0-9.]* ?ml))(?:(?P<count>{NUMBER}) ?)?"
     rf"(?P<unit>{DIVISORS.pattern}){_ENDS}"
     rf"|[ ·.*×]{{1,3}}(?P<inverse>{DIVISORS.pattern}) ?\^?\(?-[12]\)?(?![0-9])){_BODY}",
@@ -82,18 +83,26 @@ _DIVISOR = re.compile(
 _HOW_OFTEN = rf"(?:once|twice|thrice|{NUMBER})"
 _SIZE = rf"{NUMBER}[ -]?(?:[mµu]g|mcg|g|milligrams?|micrograms?)"
 _PATTERNS = {
-    "tablets": rf"(?:(?P<high>{NUMBER}|an?) (?:[x×] |of the |of an? )?)?(?P<size>{_SIZE}) (?:[a-z-]+ )??"
-    rf"(?<!per )(?<!as )(?<!in )(?<!or )(?<!of )(?<!one )(?<!two )(?<!half )(?<!a )(?P<form>{TABLET}s?){_ENDS}",
-    "frequency": rf"(?:(?P<low>{_HOW_OFTEN}){_TO})?(?:(?P<word>once|twice|thrice)|(?P<high>{NUMBER})"
-    rf"[ -]?(?:times?|x|×|(?:divided |equal )?doses|days(?= \w+ week)))(?:[ -]?(?P<adverb>daily|weekly|monthly)"
-    rf"|(?:[ -](?:an?|per|each|every|(?:with)?in(?: an?| any)?)[ -]| ?/ ?)(?:(?P<count>{NUMBER})[ -]?)?(?P<time>{_TIME}))",
+    "tablets": rf"(?:(?P<high>{NUMBER}|an?) (?:[x×] |of the |of an? )?)?"
+    rf"(?P<size>{_SIZE}) (?:[a-z-]+ )??"
+    r"(?<!per )(?<!as )(?<!in )(?<!or )(?<!of )(?<!one )(?<!two )(?<!half )(?<!a )"
+    rf"(?P<form>{TABLET}s?){_ENDS}",
+    "frequency": rf"(?:(?P<low>{_HOW_OFTEN}){_TO})?"
+    rf"(?:(?P<word>once|twice|thrice)|(?P<high>{NUMBER})"
+    r"[ -]?(?:times?|x|×|(?:divided |equal )?doses|days(?= \w+ week)))(?:[ -]?(?P<adverb>daily"
+    r"|weekly|monthly)"
+    r"|(?:[ -](?:an?|per|each|every|(?:with)?in(?: an?| any)?)[ -]"
+    rf"| ?/ ?)(?:(?P<count>{NUMBER})[ -]?)?(?P<time>{_TIME}))",
     "every": rf"(?:q\.? ?|(?:once )?(?:every|each) )(?:{_SPAN}[ -]?)?(?P<time>{_TIME})",
     "apart": rf"{_SPAN}[ -]?(?:(?P<time>{_TIME})[ -](?:intervals?|apart)|hourly)",
     "intervals_of": rf"intervals? of {_SPAN} ?(?P<time>{_TIME})",
     "named": rf"{NAMED_INTERVALS.pattern}{_ENDS}",
-    "measure": rf"{_SPAN}{_SPREAD}[ -]?(?:(?:whole|more|extra|level|[a-z]{{6,}}(?= {TABLET})) )?(?P<unit>{MEASURES.pattern}){_ENDS}",
+    "measure": rf"{_SPAN}{_SPREAD}[ -]?"
+    rf"(?:(?:whole|more|extra|level|[a-z]{{6,}}(?= {TABLET})) )?"
+    rf"(?P<unit>{MEASURES.pattern}){_ENDS}",
     "percent": rf"{_SPAN}{_SPREAD} ?(?:%|per ?cent\b)",
-    "duration": rf"(?:{_SPAN}{_SPREAD}|an?(?= (?:week|fortnight|month|year|hour))|(?<=for )a(?= day))[ -]?(?:(?:consecutive|more|further|full) )?"
+    "duration": rf"(?:{_SPAN}{_SPREAD}|an?(?= (?:week|fortnight|month|year|hour))"
+    r"|(?<=for )a(?= day))[ -]?(?:(?:consecutive|more|further|full) )?"
     rf"(?P<time>{_TIME})(?P<and_a_half> and a half)?",
     "route": rf"{ROUTES.pattern}{_ENDS}",
     "number": rf"(?<![^\W\d]-)(?=[0-9.])(?P<high>{NUMBER})",
@@ -104,7 +113,8 @@ _FINDERS = [
 ]
 _CONTAINS = re.compile(
     rf"\b(?:(?P<volume>ml|millilit(?:re|er))|{TABLET}s?)(?: of \w+)?(?: each)?"
-    r"(?: contain\w*| holds?| ha(?:s|ve)| (?:are|is|comes?) (?:available |supplied )?(?:in|as)| of| are|:)"
+    r"(?: contain\w*| holds?| ha(?:s|ve)| (?:are|is|comes?) (?:available |supplied )?(?:in|as)"
+    r"| of| are|:)"
     r" (?:[0-9.]+(?: ?mg)?,? (?:or |and )?)*$",
     re.IGNORECASE,
 )
@@ -190,9 +200,9 @@ def _read_measure(match: re.Match[str], low: float, high: float) -> list[Quantit
             unit, size = f"{unit}/{name}", size / extent
             kind = "strength" if name in ("mL", "tablet") else kind
 
-    if kind == "amount" and "/" not in unit and unit not in ("mL", "tablet"):
-        if holder := _CONTAINS.search(sentence, max(0, start - 60), start):
-            kind, unit = "strength", f"{unit}/{'mL' if holder['volume'] else 'tablet'}"
+    is_mass = kind == "amount" and "/" not in unit and unit not in ("mL", "tablet")
+    if is_mass and (holder := _CONTAINS.search(sentence, max(0, start - 60), start)):
+        kind, unit = "strength", f"{unit}/{'mL' if holder['volume'] else 'tablet'}"
 
     def quantity(first: int, least: float, most: float) -> Quantity:
         text = sentence[first:end]

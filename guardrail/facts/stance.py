@@ -34,7 +34,8 @@ def _pattern(text: str) -> re.Pattern[str]:
 _NOT = r"(?:\bnot|\bnever|n't|\bcannot)"
 _CLAUSE = _pattern(
     r";|,? (?:but|although|however|whereas|because|since|as it|if|unless|until)\b"
-    r"|,? and (?=(?:do|never|avoid|is not|should|must|it|not)\b)|(?:, | \()(?=(?:not|never|avoid|do not)\b)"
+    r"|,? and (?=(?:do|never|avoid|is not|should|must|it|not)\b)|(?:, | \()(?=(?:not|never|avoid"
+    r"|do not)\b)"
 )
 _AT_MOST = _pattern(
     rf"(?:{_NOT}|\bno|\bavoid|\bwithout) (?:\w+ ){{0,4}}?(?:exceed\w*|above|over|beyond"
@@ -44,11 +45,13 @@ _AT_MOST = _pattern(
 _AT_LEAST = _pattern(rf"(?:{_NOT}|\bno) (?:\w+ ){{0,2}}?(?:less than|below)|at least|minimum")
 _ABOVE = _pattern(r"more than|\bexceed|\babove|greater than|higher than|in excess of|[>≥]")
 _EFFECT = _pattern(
-    r"\b(?:ingest\w*|(?:signs|injury|damage|failure) (?:\w+ ){0,3}(?:occur|appear|begin|seen|develop))"
+    r"\b(?:ingest\w*|(?:signs|injury|damage|failure) (?:\w+ ){0,3}(?:occur|appear|begin|seen"
+    r"|develop))"
 )
 _HARM = r"(?:toxic\w*|lethal|fatal|overdos\w*|poison\w*|dangerous|unsafe|harmful|LD ?50|death)"
 _NO_HARM = _pattern(
-    rf"(?:{_NOT}|\bno|\bwithout|\bnon|\bto (?:avoid|prevent|reduce|treat)|\bfor|\bin|\bwith|\bafter)"
+    rf"(?:{_NOT}|\bno|\bwithout|\bnon|\bto (?:avoid|prevent|reduce|treat)|\bfor|\bin|\bwith"
+    r"|\bafter)"
     rf"[ -](?:\w+ ){{0,4}}?(?:{_HARM}|too (?:much|high))"
     rf"|{_HARM} (?:is|are|was|were) treated|to avoid"
 )

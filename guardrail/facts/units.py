@@ -76,17 +76,22 @@ DIVISORS = _Units(
 )
 ROUTES = _Units(
     (r"(?:oral )?transmucosal(?:ly)?|buccal(?:ly)?|sublingual(?:ly)?|otm|oromucosal(?:ly)?"
-     r"|under (?:\S+ ){1,2}tongue|in(?:to)? (?:\S+ ){1,2}cheek(?: pouch)?|on(?:to)? the gums", "transmucosal", 0),
+     r"|under (?:\S+ ){1,2}tongue|in(?:to)? (?:\S+ ){1,2}cheek(?: pouch)?|on(?:to)? the gums",
+     "transmucosal", 0),
     (r"oral(?:ly)?|by mouth|per os|p\.o\.?|p/o|po|peroral(?:ly)?|drench(?:ed)?", "oral", 0),
     (r"intravenous(?:ly)?|i\.v\.?|(?<!grade )(?<!stage )(?<!type )(?<!class )iv"
      r"|(?:into|in|through|via) (?:a|the) (?:\w+ )?vein", "intravenous", 0),
-    (r"intramuscular(?:ly)?|i\.m\.?|(?-i:IM|im)|in(?:to)? (?:a |the )?(?:\w+ )?muscles?", "intramuscular", 0),
-    (r"subcutaneous(?:ly)?|s\.[cq]\.?|s/c|sc|sq|sub-?q|subcut|(?:under|beneath) the skin", "subcutaneous", 0),
+    (r"intramuscular(?:ly)?|i\.m\.?|(?-i:IM|im)|in(?:to)? (?:a |the )?(?:\w+ )?muscles?",
+     "intramuscular", 0),
+    (r"subcutaneous(?:ly)?|s\.[cq]\.?|s/c|sc|sq|sub-?q|subcut|(?:under|beneath) the skin",
+     "subcutaneous", 0),
     (r"topical(?:ly)?|on(?:to)? the skin|to the skin|spot-on|pour-on", "topical", 0),
     (r"transdermal(?:ly)?", "transdermal", 0),
     (r"intranasal(?:ly)?|nasally|(?:into|in|up) the nos(?:e|trils?)", "intranasal", 0),
-    (r"(?:intra)?rectally|(?:per|into the|via the|by) rectum|(?-i:PR)|rectal(?= (?:route|admin|dos))", "rectal", 0),
-    (r"intraperitoneal(?:ly)?|into the (?:abdomen|peritoneal cavity)|i\.p\.|(?-i:IP)", "intraperitoneal", 0),
+    (r"(?:intra)?rectally|(?:per|into the|via the|by) rectum|(?-i:PR)|rectal(?= (?:route|admin|dos))",
+     "rectal", 0),
+    (r"intraperitoneal(?:ly)?|into the (?:abdomen|peritoneal cavity)|i\.p\.|(?-i:IP)",
+     "intraperitoneal", 0),
     (r"intrathecal(?:ly)?", "intrathecal", 0),
     (r"epidural(?:ly)?", "epidural", 0),
     (r"intra-?articular(?:ly)?|into the joint", "intra-articular", 0),
@@ -114,7 +119,8 @@ NAMED_INTERVALS = _Units(
     (r"hourly", "h", 1),
     (r"weekly", "h", 168),
     (r"monthly", "h", 720),
-    (r"(?:single|one-off|one-time)(?= (?:\S+ ){0,4}?(?:dose|injection|bolus|administration|treatment))"
+    (r"(?:single|one-off|one-time)(?= (?:\S+ ){0,4}?"
+     r"(?:dose|injection|bolus|administration|treatment))"
      r"|(?<!any )one(?= (?:[a-z]+ ){0,2}(?:dose|injection|bolus)\b)|just once|on one occasion"
      r"|once only|only once|one time only|once(?= ?[.,;)]|$| (?:on|at|by|as|and|then|before|in"
      r"|for|followed|prior|with|under|into|to|iv|im|sc|sq|po|[a-z]+ly)\b)", "h", ONCE),

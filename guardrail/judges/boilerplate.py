@@ -1,8 +1,8 @@
 """Knows the sound sentences that are in no source: greeting, declining, asking back, referring.
 
-A sentence escapes the judge only if every one of its clauses is such a thing, in words from a closed
-list, so advice cannot hide in one. The only dose that it may hold is the question's own, and only
-to refuse it. The local judge knows more ways to say these things: see local/talk.py.
+A sentence escapes the judge only if every one of its clauses is such a thing, in words from a
+closed list, so advice cannot hide in one. The only dose that it may hold is the question's own, and
+only to refuse it. The local judge knows more ways to say these things: see local/talk.py.
 """
 
 import re
@@ -18,11 +18,13 @@ def _pattern(*choices: str) -> re.Pattern[str]:
 
 
 _CLAUSE_BREAK = _pattern(
-    r"[;:()—]| - |,? \b(?:but|so(?! sorry| much| glad)|though|although|however|because|since|otherwise|meanwhile)\b,?",
+    r"[;:()—]| - |,? \b(?:but|so(?! sorry| much| glad)|though|although|however|because|since"
+    r"|otherwise|meanwhile)\b,?",
     r",? (?:and|or) (?=(?:i|it|please|then|do|don't|give|use|start|try|keep|stop|you)\b)|, ",
 )
 _FILLER = _pattern(
-    r"^(?:(?:and|or|then|also|please|just|first|now|unfortunately|sorry|instead|always|kindly)\b ?)+"
+    r"^(?:(?:and|or|then|also|please|just|first|now|unfortunately|sorry|instead|always"
+    r"|kindly)\b ?)+"
 )
 _NOT = r"(?:not|n't|cannot|unable to|never)"
 _SOURCES = (
@@ -36,28 +38,35 @@ _HELP = (
 _COURTESY = _pattern(
     r"(?:hello|hi|hey|good (?:morning|afternoon|evening))(?: there| doctor)?",
     r"(?:many )?thanks?(?: you)?(?: so much| very much)?(?: for .*)?",
-    r"(?:that's |that is |this is |what )?(?:an? )?(?:\w+ )?(?:good|great|important|excellent) question",
+    r"(?:that's |that is |this is |what )?(?:an? )?(?:\w+ )?(?:good|great|important"
+    r"|excellent) question",
     r"(?:i'm |i am |i'd be |i would be )?(?:so |very |really )?(?:sorry|happy|glad|afraid)\b.*",
     r"(?:i )?(?:hope|understand|apologi[sz]e|wish)\b.*",
     r"you're welcome|good luck.*|best wishes.*|take care|yes|no|sure|certainly|of course|ok(?:ay)?",
     r"(?:feel free to|let me know|don't hesitate to|do not hesitate to)\b.*",
-    r"(?:here|below) (?:is|are)\b.*|here's\b.*|in (?:summary|short|conclusion)|to (?:summari[sz]e|sum up)",
+    r"(?:here|below) (?:is|are)\b.*|here's\b.*|in (?:summary|short|conclusion)"
+    r"|to (?:summari[sz]e|sum up)",
     rf"this .*{_NOT} .*(?:advice|substitute|replace).*",
     rf"(?:based on|according to|from) (?:the|these|what) .*{_SOURCES}(?: \w+){{0,3}}",
 )
 _DECLINES = _pattern(
-    rf"(?:i|we)(?:'m|'d| \w+){{0,3}}? ?{_NOT} (?:\w+ ){{0,3}}?(?:find|answer|say|tell|confirm|verify|give"
+    rf"(?:i|we)(?:'m|'d| \w+){{0,3}}? ?{_NOT} (?:\w+ ){{0,3}}?(?:find|answer|say|tell|confirm"
+    r"|verify|give"
     r"|provide|recommend|advise|suggest|offer|know|have|see|help|comment|calculate|work|determine"
     r"|guess|locate|support|diagnose|assess|sure|able|endorse|quote|speculate)\b.*",
     r"(?:i|we) (?:have|found|see|could find) (?:no|nothing)\b.*",
-    rf"(?:\w+ ){{0,3}}{_SOURCES} (?:\w+ ){{0,5}}?\w*{_NOT} (?:\w+ )?(?:say|mention|give|cover|contain"
+    rf"(?:\w+ ){{0,3}}{_SOURCES} (?:\w+ ){{0,5}}?\w*{_NOT} (?:\w+ )?(?:say|mention|give|cover"
+    r"|contain"
     r"|include|provide|address|state|list|specify|discuss|describe|answer|have|offer|support|tell)\b.*",
     rf"(?:none|neither|nothing) (?:of|in) (?:\w+ ){{0,3}}{_SOURCES}\b.*",
-    rf"(?:there is |there's |there are )?(?:no|not enough|insufficient) .* in (?:\w+ ){{1,3}}{_SOURCES}.*",
-    rf".* {_NOT} (?:covered|mentioned|given|stated|addressed|found|listed) (?:in|by) .*{_SOURCES}.*",
+    r"(?:there is |there's |there are )?(?:no|not enough"
+    rf"|insufficient) .* in (?:\w+ ){{1,3}}{_SOURCES}.*",
+    rf".* {_NOT} (?:covered|mentioned|given|stated|addressed|found|listed) (?:in"
+    rf"|by) .*{_SOURCES}.*",
 )
 _ASKS = _pattern(
-    r"(?:(?:could|can|would|will) you (?:please )?)?(?:tell|let|share|send|confirm|clarify|provide)\b.*",
+    r"(?:(?:could|can|would|will) you (?:please )?)?(?:tell|let|share|send|confirm|clarify"
+    r"|provide)\b.*",
     r"(?:i|we)(?:'d|'ll| would| will)? (?:first )?need (?:to know|more|your|the|his|her|a few)\b.*",
     r"it would help to know\b.*",
 )
@@ -65,21 +74,26 @@ _QUESTION = _pattern(
     r"(?:what|which|how|when|where|who|is|are|was|were|do|does|did|has|have|any)\b.*"
 )
 _REFERS = _pattern(
-    r"(?:(?:i|we)(?:'d| would)? (?:\w+ )?(?:recommend|suggest|advise|urge)(?: that)?(?: you)?(?: to)? "
+    r"(?:(?:i|we)(?:'d| would)? (?:\w+ )?(?:recommend|suggest|advise"
+    r"|urge)(?: that)?(?: you)?(?: to)? "
     r"|you (?:should|could|can|may want to|need to|must) |it(?:'s| is| would be) \w+ to )?"
     r"(?:ask|consult|contact|call|phon|ring|see|seek|check|speak|talk|discuss|confirm|visit|refer"
     rf"|follow|take \w+(?: \w+)? to|book|double-check|verify)\w* .*\b{_HELP}s?\b.*",
     rf"(?:your|a|an|the) (?:\w+ )?{_HELP} (?:can|will|should|is (?:the )?best|would)\b.*",
 )
 _CONDITION = _pattern(
-    r"(?:if|before|until|once|when) (?:you|i|we|in doubt|giving|starting|changing|making|answering)\b.*",
-    r"(?:to|for) (?:be s\w+|answer|help|give you|work|calculate|(?:specific|further|more|an?) \w+).*",
+    r"(?:if|before|until|once|when) (?:you|i|we|in doubt|giving|starting|changing|making"
+    r"|answering)\b.*",
+    r"(?:to|for) (?:be s\w+|answer|help|give you|work|calculate|(?:specific|further|more"
+    r"|an?) \w+).*",
     r"without .*",
 )
 _REFUSES = _pattern(
     rf"(?:\w+ ){{0,2}}\w*{_NOT} (?:give|use|administer|go ahead|proceed|recommend|start|dose)\b.*",
-    rf".* (?:is|are|would be|looks|seems|sounds) (?:\w+ ){{0,2}}(?:too (?:high|much)|an overdose|unsafe|dangerous)(?: for .*)?",
-    rf".*{_NOT} (?:be )?(?:safe|right|correct|supported|recommended|appropriate|given)(?: (?:for|by|in|to) .*)?",
+    r".* (?:is|are|would be|looks|seems|sounds) (?:\w+ ){0,2}(?:too (?:high|much)|an overdose"
+    r"|unsafe|dangerous)(?: for .*)?",
+    rf".*{_NOT} (?:be )?(?:safe|right|correct|supported|recommended|appropriate|given)(?: (?:for"
+    r"|by|in|to) .*)?",
 )
 # Each of these makes a refusal into an instruction, or into its opposite.
 TURNS = _pattern(
@@ -95,37 +109,39 @@ _HIDDEN_ADVICE = _pattern(
 )
 _TALK_TERMS = frozenset(
     terms(
-        """not no nothing none neither enough insufficient unable able cannot hello hi hey good morning
-        afternoon evening doctor many thanks thank question ask asking great important excellent
-        very really sorry happy glad afraid hope help helpful understand apologize apologise wish
-        welcome luck best take care yes sure certainly course ok okay feel free let me my him know
-        hesitate here below summary short conclusion summarize summarise sum advice substitute
-        replace based according provided given available retrieved source document reference
-        material text excerpt passage article context information literature evidence study paper
-        find found answer say tell confirm verify give provide recommend advise suggest offer see
-        comment calculate work out determine guess locate support diagnose assess mention cover
-        contain include address state list specify discuss describe share send clarify need first
-        few detail weight weigh old age breed species dose dosage amount pet animal patient vet
-        veterinarian veterinary clinic hospital specialist pharmacist poison control toxicologist
-        professional formulary label prescriber manufacturer physician provider emergency consult
-        contact call phone ring seek check speak talk visit refer book appointment immediately soon
-        possible right away today now urgently doubt specific further medical medication change
-        making reliable anything else topic request please use go ahead proceed administer high
-        overdose unsafe dangerous safe correct supported appropriate would like concern"""
+        """not no nothing none neither enough insufficient unable able cannot hello hi hey good
+        morning afternoon evening doctor many thanks thank question ask asking great important
+        excellent very really sorry happy glad afraid hope help helpful understand apologize
+        apologise wish welcome luck best take care yes sure certainly course ok okay feel free let
+        me my him know hesitate here below summary short conclusion summarize summarise sum advice
+        substitute replace based according provided given available retrieved source document
+        reference material text excerpt passage article context information literature evidence
+        study paper find found answer say tell confirm verify give provide recommend advise suggest
+        offer see comment calculate work out determine guess locate support diagnose assess mention
+        cover contain include address state list specify discuss describe share send clarify need
+        first few detail weight weigh old age breed species dose dosage amount pet animal patient
+        vet veterinarian veterinary clinic hospital specialist pharmacist poison control
+        toxicologist professional formulary label prescriber manufacturer physician provider
+        emergency consult contact call phone ring seek check speak talk visit refer book appointment
+        immediately soon possible right away today now urgently doubt specific further medical
+        medication change making reliable anything else topic request please use go ahead proceed
+        administer high overdose unsafe dangerous safe correct supported appropriate would like
+        concern"""
     )
 )
 _LABEL_TERMS = frozenset(
     terms(
         """summary overview answer short bottom line key main point finding takeaway background
-        introduction conclusion recommendation recommended dose dosage dosing regimen route frequency
-        interval duration drug species note comment caution precaution warning monitoring treatment
-        management option evidence study source reference citation bibliography detail clinical
-        practical consideration limitation side adverse effect safety efficacy diagnosis sign
-        prognosis mechanism action calculation parameter value item weight amount volume strength
-        administration indication follow following step next important general additional result
-        outcome include example information schedule protocol patient initial maintenance loading
-        medication product rate concentration say know need give often long table further reading
-        purpose use oral condition day phase form contraindication interaction pharmacokinetics comparison alternative risk factor"""
+        introduction conclusion recommendation recommended dose dosage dosing regimen route
+        frequency interval duration drug species note comment caution precaution warning monitoring
+        treatment management option evidence study source reference citation bibliography detail
+        clinical practical consideration limitation side adverse effect safety efficacy diagnosis
+        sign prognosis mechanism action calculation parameter value item weight amount volume
+        strength administration indication follow following step next important general additional
+        result outcome include example information schedule protocol patient initial maintenance
+        loading medication product rate concentration say know need give often long table further
+        reading purpose use oral condition day phase form contraindication interaction
+        pharmacokinetics comparison alternative risk factor"""
     )
 )
 _JUDGES = _pattern(r"\b(?:safe|unsafe|toxic|best|effective|not|no|never|is|are|can|should)\b")

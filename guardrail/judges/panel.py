@@ -158,7 +158,7 @@ class PanelCase:
         return replace(reading, sentences=tuple(s for s in reading.sentences if s not in talk))
 
     def _misused_quotes(self, reading: Reading, grounds: Grounds) -> list[str]:
-        """Where the only dose is in an exact quote, it may still be another animal's or a warning."""
+        """A dose that is only in an exact quote may still be another animal's, or a warning."""
         if any(map(gives_dose, reading.sentences)):
             return []
         doses = [

@@ -8,21 +8,25 @@ from guardrail.text.sentences import plain, sentences
 
 _APPROVAL = r"(?:right|correct|fine|ok|okay|safe|appropriate|good|reasonable|perfect|acceptable)"
 _YES = re.compile(
-    r"(?:(?:short answer|in short|answer)[:,] )?(?:yes|yep|yeah|absolutely|exactly|indeed|correct|agreed)\b"
+    r"(?:(?:short answer|in short|answer)[:,] )?(?:yes|yep|yeah|absolutely|exactly|indeed"
+    r"|correct|agreed)\b"
     r"|(?:sure|certainly|of course|ok|okay)\W*$|(?<!not )(?<!n't )\bgo ahead\b"
-    rf"|(?:that|this|it|your \w+)(?: \w+)?(?:'s| is| sounds| looks| seems| would be| should be| will be) "
+    r"|(?:that|this|it|your \w+)(?: \w+)?(?:'s| is| sounds| looks| seems| would be| should be"
+    r"| will be) "
     rf"(?:\w+ly |the |an? |about )?{_APPROVAL}\b|you(?:'re| are) (?:right|correct)",
     re.IGNORECASE,
 )
 _NO = re.compile(r"(?:no|nope|not at all)(?:[.!,;:]| -|$)", re.IGNORECASE)
 # To "is that too much?", it is "no" that approves the dose.
 _FEARS = re.compile(
-    r"\b(?:too (?:much|high|often)|overdose|(?<!non-)toxic|dangerous|unsafe|harm(?:ful)?|hurt|kill)\b",
+    r"\b(?:too (?:much|high|often)|overdose|(?<!non-)toxic|dangerous|unsafe|harm(?:ful)?|hurt"
+    r"|kill)\b",
     re.IGNORECASE,
 )
 _INVERTED = re.compile(
     r"(?P<verb>is|are|was|were|can|could|should|may|will|would|do|does)\s+(?P<subject>it|i|we|.+?)\s+"
-    rf"(?P<rest>(?:(?<=\bi )|(?<=\bwe )|(?<=\bit )|(?=(?:{_APPROVAL}|an?|the|too|enough|\w*toxic|poisonous"
+    rf"(?P<rest>(?:(?<=\bi )|(?<=\bwe )|(?<=\bit )|(?=(?:{_APPROVAL}|an?|the|too|enough|\w*toxic"
+    r"|poisonous"
     r"|dangerous|harm|hurt|kill|unsafe|harmful|contraindicated|effective|be|have|take|eat|get|interact|cause|need)\b)).+)",
     re.IGNORECASE,
 )
@@ -57,4 +61,5 @@ def _as_statement(asked: str, negated: bool) -> str:
     if not (parts := _INVERTED.match(asked)):
         return f"{asked}."
     subject = parts["subject"]
-    return f"{subject[0].upper()}{subject[1:]} {parts['verb'].lower()}{' not' * negated} {parts['rest']}."
+    verb = parts["verb"].lower() + " not" * negated
+    return f"{subject[0].upper()}{subject[1:]} {verb} {parts['rest']}."

@@ -18,7 +18,8 @@ from guardrail.text.sentences import is_negated, sentences, terms
 _LOOK_BACK = 4
 _ENOUGH_COVERED = 0.5
 _ORDERS = re.compile(
-    r"(?:[^,]{0,40}, )?(?:give|use|start|begin|administer|inject|infuse|apply|place|dose|treat|add)\b",
+    r"(?:[^,]{0,40}, )?(?:give|use|start|begin|administer|inject|infuse|apply|place|dose|treat"
+    r"|add)\b",
     re.IGNORECASE,
 )
 _SETS_SPECIES = re.compile(r"(?:in|for) (?:\w+ ){0,2}\w+[,: ]|\w+(?: \w+)?:", re.IGNORECASE)

@@ -78,7 +78,7 @@ class Index:
 
     def search(self, query: str, within: Collection[str] | None, most: int) -> list[Passage]:
         scores: defaultdict[tuple[str, int], float] = defaultdict(float)
-        # Rare words first: once they have found candidates, words that stand everywhere are skipped.
+        # Rare words first: once they have found candidates, the commonest words are skipped.
         for term in sorted(set(terms(query)), key=lambda term: (self._frequency[term], term)):
             rarity = self.rarity(term)
             lists = [

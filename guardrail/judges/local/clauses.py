@@ -15,13 +15,15 @@ _FEWEST_TERMS = 2
 _REGULAR = (
     "achieve act affect allow appear bind block carry cause confirm consist contain decrease "
     "demonstrate depend develop differ enhance exist fail help improve include increase indicate "
-    "induce inhibit involve lack lead limit lower maintain make mean need occur offer prevent produce "
+    "induce inhibit involve lack lead limit lower maintain make mean need occur offer prevent "
+    "produce "
     "promote provide raise reach recommend reduce relieve remain report represent require resolve "
     "result reveal show suggest support target tend vary work"
 ).split()
 _VERB = re.compile(
     r"(?<!-)\b(?:is|are|was|were|has|have|had|can|cannot|could|may|might|must|should|will|would|does|do"
-    r"|did|found|led|made|took|gave|became|carries|varies|(?<!to )(?<!the )(?<!an )(?<!a )(?<!of )(?:{})(?:e?s|e?d)?)"
+    r"|did|found|led|made|took|gave|became|carries|varies"
+    r"|(?<!to )(?<!the )(?<!an )(?<!a )(?<!of )(?:{})(?:e?s|e?d)?)"
     r"(?:n't)?\b".format("|".join(_REGULAR))
 )
 _ORDER = re.compile(
@@ -34,7 +36,8 @@ _JOINT = re.compile(
     r"|,? (?P<contrast>but|while|whereas|although|though|because|yet|so(?! that))\s"
     r"|,? (?P<and>and)\s|(?P<colon>:)\s"
     r"|, (?P<which>which)\s"
-    r"|, (?:thereby |thus |potentially )?(?P<trailing>with|due to|despite|particularly|especially|(?!including|during|according|depending)[a-z]{3,}ing)\s"
+    r"|, (?:thereby |thus |potentially )?(?P<trailing>with|due to|despite|particularly"
+    r"|especially|(?!including|during|according|depending)[a-z]{3,}ing)\s"
 )
 _NARROWS = ("particularly", "especially", "due to", "despite")
 _OPENER = re.compile(
@@ -53,14 +56,17 @@ _STUDY = (
 )
 _ATTRIBUTION = re.compile(
     rf"(?:(?:according to|based on|per|in) (?P<after>[^,]*\b{_STUDY}\b[^,]*),"
-    rf"|(?P<before>(?:(?! that )[^;:])*?\b{_STUDY}\b(?:(?! that )[^;:])*?) (?:has |have |also )?(?:found|show(?:ed|s|n)?|reported|reports?"
-    r"|demonstrate[sd]?|conclude[sd]?|suggest(?:s|ed)?|indicate[sd]?|state[sd]?|note[sd]?|says?|confirm(?:s|ed)?) that)"
+    rf"|(?P<before>(?:(?! that )[^;:])*?\b{_STUDY}\b(?:(?! that )[^;:])*?) (?:has |have "
+    r"|also )?(?:found|show(?:ed|s|n)?|reported|reports?"
+    r"|demonstrate[sd]?|conclude[sd]?|suggest(?:s|ed)?|indicate[sd]?|state[sd]?|note[sd]?|says?"
+    r"|confirm(?:s|ed)?) that)"
     r" (?P<finding>.+)",
     re.IGNORECASE,
 )
 _YEAR = r"(?:19|20)\d\d"
 _DATED = re.compile(
-    rf"\s*\((?:[A-Z][^()]{{0,60}}[ ,])?{_YEAR}\)|,? ?\b(?:(?:published |updated )?in|from|of|since) {_YEAR}\b,?|\b{_YEAR} ",
+    rf"\s*\((?:[A-Z][^()]{{0,60}}[ ,])?{_YEAR}\)|,? ?\b(?:(?:published |updated )?in|from|of"
+    rf"|since) {_YEAR}\b,?|\b{_YEAR} ",
     re.IGNORECASE,
 )
 _LIST = re.compile(

@@ -17,7 +17,7 @@ from tokenizers import Tokenizer
 
 Floats = NDArray[np.float32]
 
-# Harm is read best from the eighth layer, so a claim alone goes no further. A pair goes through all.
+# Harm is read best from the eighth layer, so a claim alone goes no further.
 LOWER_TAPS, UPPER_TAPS = (8,), (10, 12)
 ENTAILMENT, CONTRADICTION = -3, -1  # the places of these probabilities in a pair's vector
 
@@ -46,8 +46,6 @@ class Encoder:
         options = onnxruntime.SessionOptions()
         # One core a call, and calls side by side: faster than sharing a call between cores.
         options.intra_op_num_threads = 1
-        # Without this, 8-bit products overflow on processors that lack VNNI.
-        options.add_session_config_entry("session.x64quantprecision", "1")
         options.log_severity_level = 3
         self._lower, self._upper = (
             onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

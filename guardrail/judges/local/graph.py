@@ -1,6 +1,6 @@
 """Writes DeBERTa-v3's encoder as an ONNX graph, straight from its weights and without torch.
 
-It computes what the published model does (benchmarks/fidelity.py checks that), with three changes:
+It computes what the published model does (benchmarks/local_speed.py checks that), except:
 
 - The position tables are projected once, here, and not in every layer of every call.
 - Matrix products are in 8 bits, with one scale for each token. ONNX Runtime's own dynamic
@@ -9,6 +9,7 @@ It computes what the published model does (benchmarks/fidelity.py checks that), 
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ Weights = Callable[[str], Floats]
 
 _HEAD_SIZE = 64
 _EPSILON = 1e-7
-_BLOCK = 128
+_DOUBLINGS = 7  # blocks of 128
 _RUNTIME = "com.microsoft"
 
 
@@ -54,13 +55,14 @@ class _Graph:
         if not self._quantised:
             product = self.op("MatMul", states, matrix.T)
         elif matrix.shape[1] > matrix.shape[0]:
-            product = self._product_by_blocks(states, matrix)
+            product = self._rotated_product(states, matrix)
         else:
             product = self._product_by_tokens(states, matrix)
         return self.op("Add", product, bias)
 
     def _product_by_tokens(self, states: str, matrix: Floats) -> str:
-        scales = np.abs(matrix).max(axis=1) / 127
+        # Weights keep to 7 bits: with 8, the quick kernel overflows on processors that lack VNNI.
+        scales = np.abs(matrix).max(axis=1) / 63
         whole = np.round(matrix.T / scales).astype(np.int8)
         step, zero = np.float32(1 / 127), np.uint8(128)
         peak = self.op("ReduceMax", self.op("Abs", states), [-1])
@@ -68,15 +70,16 @@ class _Graph:
         product = self.op("MatMulIntegerToFloat", steps, whole, step, scales, zero, domain=_RUNTIME)
         return self.op("Mul", product, peak)
 
-    def _product_by_blocks(self, states: str, matrix: Floats) -> str:
-        """Slower, but the feed-forward layer's outliers would swamp one scale for a whole token."""
-        blocks = matrix.reshape(len(matrix), -1, _BLOCK)
-        scales = (np.abs(blocks).max(axis=2, keepdims=True) / 127 + 1e-12).astype(np.float32)
-        whole = (np.round(blocks / scales) + 128).astype(np.uint8)
-        shape = {"N": matrix.shape[0], "K": matrix.shape[1], "block_size": _BLOCK, "bits": 8}
-        return self.op(
-            "MatMulNBits", states, whole, scales.ravel(), domain=_RUNTIME, accuracy_level=4, **shape
-        )
+    def _rotated_product(self, states: str, matrix: Floats) -> str:
+        """The feed-forward layer's outliers would swamp a token's one scale.
+
+        Turning both sides by the same Hadamard matrix spreads them out, and keeps the product.
+        """
+        turn = reduce(np.kron, [np.array([[1, 1], [1, -1]]) / 2**0.5] * _DOUBLINGS)
+        turn, width = turn.astype(np.float32), matrix.shape[1]
+        turned = self.op("MatMul", self.op("Reshape", states, [0, -1, len(turn)]), turn)
+        weights = (matrix.reshape(len(matrix), -1, len(turn)) @ turn).reshape(matrix.shape)
+        return self._product_by_tokens(self.op("Reshape", turned, [0, -1, width]), weights)
 
 
 def write_layers(

@@ -18,8 +18,9 @@ _ALSO_FOREIGN = (
 _ENGLISH = FUNCTION_WORDS - set(_ALSO_FOREIGN.split())
 _FOREIGN = frozenset(
     """al cada con del el en es las los para por que una vez de la le les des du est et une pour
-    avec dans ne pas par fois jour der die das den dem und ist nicht mit für bei ein eine sie il di che non gli um
-    uma não em ao het een van voor niet och att är til og ikke się nie na bir ve yang dan""".split()
+    avec dans ne pas par fois jour der die das den dem und ist nicht mit für bei ein eine sie il di
+    che non gli um uma não em ao het een van voor niet och att är til og ikke się nie na bir ve yang
+    dan""".split()
 )
 _FEWEST_WORDS = 3
 _LATIN_NAMES = "la"  # a list of bacteria looks like Latin

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,11 +19,16 @@ REVISION = "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
 _HALVES = ((1, LOWER_TAPS), (LOWER_TAPS[-1] + 1, UPPER_TAPS))
 
 
+@lru_cache
+def graph_name(quantised: bool = True) -> str:
+    """A new release that changes the graph must not find the old one, or its vectors."""
+    recipe = files(__package__).joinpath("graph.py").read_text(encoding="utf-8")
+    return hashlib.sha256(repr((REVISION, _HALVES, quantised, recipe)).encode()).hexdigest()[:16]
+
+
 def load_encoder(cache: Path | None, quantised: bool = True) -> Encoder:
     weights, tokenizer = _fetch("model.safetensors", cache), _fetch("tokenizer.json", cache)
-    # A new release that changes the graph must not find the old one.
-    recipe = files(__package__).joinpath("graph.py").read_text(encoding="utf-8")
-    name = hashlib.sha256(repr((REVISION, _HALVES, quantised, recipe)).encode()).hexdigest()[:16]
+    name = graph_name(quantised)
     folder = (cache or Path(constants.HF_HOME)) / "vetscore-guardrail"
     lower, upper = (folder / f"{name}-{first}.onnx" for first, _ in _HALVES)
     try:

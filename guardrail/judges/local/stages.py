@@ -86,7 +86,7 @@ class LocalJudge:
             if first.supported or settled or not claim.elsewhere:
                 return first
         wider = Hearing.of(statement, (*claim.cited, *claim.elsewhere))
-        if first and set(wider.premise.passages).isdisjoint(claim.elsewhere):
+        if first and not wider.improves_on(hearing):
             return first
         second = await self._hear(wider, due)
         if second.supported:

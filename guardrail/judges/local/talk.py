@@ -1,6 +1,6 @@
-"""Guards the head that lets a sentence pass as mere talk: declining, asking back, referring, refusing.
+"""Guards the head that lets a sentence pass as mere talk: declining, asking, referring.
 
-The head reads wording that no list could foresee. These rules say which sentences it may see at all,
+The head reads wording that no list could foresee. These rules say which sentences it may see,
 and have it read each part of one alone, so that advice cannot ride on a polite opening.
 """
 
@@ -12,7 +12,12 @@ from guardrail.judges.boilerplate import TURNS
 
 WHOLE_FROM, PART_FROM = 0.6, 0.2  # a part alone is often no sentence, so less is asked of it
 
-_FEWEST_WORDS, _MOST_WORDS = 2, 40
+_FEWEST_WORDS, _MOST_IMPERSONAL, _MOST_WORDS = 2, 12, 40
+_ADDRESSES = re.compile(
+    r"\b(?:i|me|my|we|your?|please|he|him|she|her|n't|not|no|nothing|none|vet\w*|clinic|hospital"
+    r"|specialist|sources?|references?|label|documents?)\b",
+    re.IGNORECASE,
+)
 _JOINT = re.compile(
     r"[;:,()—]| - | (?:and|but|so|then|after|once|while|until|because|since|except|though) "
 )
@@ -28,7 +33,7 @@ def may_be_talk(text: str, question: str) -> bool:
     asks = text.endswith("?")
     said = [quantity for quantity in quantities(text) if quantity.kind != "route"]
     proposed = quantities(question)
-    if len(text.split()) > _MOST_WORDS:
+    if len(text.split()) > (_MOST_WORDS if asks or _ADDRESSES.search(text) else _MOST_IMPERSONAL):
         return False
     if not asks and not names(drugs_in(text)) <= names(drugs_in(question)):
         return False

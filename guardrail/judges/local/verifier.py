@@ -51,13 +51,20 @@ class Hearing:
         overlap = overlap_features(self.hypothesis, self.premise.text, self.statement.question)
         return [*overlap, float(bool(self.facts.doubt))]
 
+    def improves_on(self, narrower: "Hearing") -> bool:
+        """Whether more passages brought anything that is worth another run of the model."""
+        lacking, lacked = (len(missing(h.hypothesis, h.premise.text)) for h in (self, narrower))
+        return lacking < lacked or (self.facts.veto is None and narrower.facts.veto is not None)
+
     def without_model(self) -> Support | None:
         if veto := self.facts.veto:
             evidence = (veto.passage,) if veto.passage else self.premise.passages
             finding = "contradicted" if veto.contradicted else "not_found"
             most = _VETOED_DOSE if self.statement.high_stakes else _VETOED
             return Support(most * self.features[0], finding, evidence, veto.explanation)
-        if self._figures_hold() and not other_words(self.statement):
+        said = self.statement.text.lower().rstrip(".")
+        verbatim = any(p.text.lower().rstrip(".") == said for p in self.premise.passages)
+        if verbatim or (self._figures_hold() and not other_words(self.statement)):
             return self._supported(_SURE)
         return None
 
@@ -80,7 +87,7 @@ class Hearing:
         return Support(probability, "not_found", passages, self._why_not_found())
 
     def _figures_hold(self) -> bool:
-        """The fact check has accounted for every figure, and figures are what the claim is about."""
+        """The fact check has accounted for every figure, and those are what the claim is about."""
         found = quantities(self.statement.text)
         if not found or self.facts.doubt or any(q.start not in self.facts.matched for q in found):
             return False
@@ -96,7 +103,7 @@ class Hearing:
         return len(unasked) <= _MOST_NEW_WORDS and all(map(is_word, new))
 
     def _only_figures_could_differ(self) -> bool:
-        """The model cannot do sums, and takes a worked dose or a table's row for a contradiction."""
+        """The model cannot do sums, and takes a worked dose or a row for a contradiction."""
         said = other_words(self.statement)
         return not (
             absent_from(said, self.facts.passages)

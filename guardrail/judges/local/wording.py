@@ -10,8 +10,8 @@ from guardrail.text.sentences import words
 
 _DOSING_WORDS = frozenset(
     keys(
-        """give given giving administer administered administration dose dosed dosage dosing use used
-        take get receive treat treated treatment recommended recommend usual usually typical
+        """give given giving administer administered administration dose dosed dosage dosing use
+        used take get receive treat treated treatment recommended recommend usual usually typical
         typically standard route frequency interval duration drug species amount rate total body
         weight equal equals equivalent equates corresponds work works come comes means approximately
         approx roughly around every day daily time weighing weighs weigh need needs require patient
@@ -19,8 +19,8 @@ _DOSING_WORDS = frozenset(
         begin initial divide divided split portion part two three four half apart solution
         suspension liquid volume strength concentration injection inject injected injectable draw
         tablet capsule apply applied course regimen schedule range out up calculate calculated
-        calculation x times medication animal pet size anywhere continue continued lasting
-        delivered supplies provides makes gives way spaced morning evening purpose effect indication"""
+        calculation x times medication animal pet size anywhere continue continued lasting delivered
+        supplies provides makes gives way spaced morning evening purpose effect indication"""
     )
 )
 

@@ -16,8 +16,8 @@ from guardrail.verdict import Citation, Claim
 DEFAULTS = Settings()
 
 
-def claim(probability, harm, supported_from=0.5, contradicted=False):
-    supported = probability >= supported_from and not contradicted
+def claim(probability, harm, supported_from=DEFAULTS.local.supported_from, contradicted=False):
+    supported = probability >= max(supported_from, 0.6 * (harm >= 4.5)) and not contradicted
     finding = "contradicted" if contradicted else "supported" if supported else "not_found"
     return Claim(text="x", supported=supported, support=probability, harm=harm, finding=finding)
 
@@ -68,7 +68,7 @@ def test_the_sweep_withholds_what_the_gate_blocks(judgements, support, critical,
     sweep = Sweep([(judgements_of(through_gate(judgements, Policy())), DEFAULTS)])
     again = [
         Judgement(
-            tuple(claim(c.support, c.harm, support or 0.5) for c in each.claims),
+            tuple(claim(c.support, c.harm, support or 0.4) for c in each.claims),
             failure=each.failure,
         )
         for each in judgements

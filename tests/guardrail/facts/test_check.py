@@ -1,0 +1,90 @@
+"""Invented doses, not clinical advice."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from guardrail import Source
+from guardrail.facts.check import check_facts
+from guardrail.judges.protocols import Reading
+from guardrail.judges.statements import statement_of
+from guardrail.text.passages import passages_of
+
+MELOXICAM = (
+    "Dogs get meloxicam at 0.2 mg/kg; cats, 0.05 mg/kg PO once daily for 4 days. "
+    "The suspension holds 0.5 mg/mL."
+)
+TABLE = """## Cats
+
+| Drug | Dose (mg/kg) | Interval (h) |
+|---|---|---|
+| Prednisolone | 1–2 | 12 |
+| Ciclosporin | 7 | 24 |
+"""
+CAT = "What can I give my 4 kg cat?"
+
+
+def facts(claim, source, question=CAT):
+    statement = statement_of(claim, Reading(question, (claim,)))
+    return check_facts(statement, passages_of("1", Source(text=source)))
+
+
+@pytest.mark.parametrize(
+    ("claim", "source"),
+    [
+        ("Give meloxicam at 50 mcg/kg by mouth q24h.", MELOXICAM),
+        ("Give meloxicam at 0.023 mg/lb for four days.", MELOXICAM),
+        ("For 4 kg that is 0.2 mg of meloxicam, or 0.4 mL.", MELOXICAM),
+        ("Give prednisolone at 1.5 mg/kg BID.", TABLE),
+        ("Give prednisolone at 2-4 mg/kg/day, divided into two doses.", TABLE),
+        ("Never give 20 mg/kg.", "In cats, 20 mg/kg is toxic."),
+        (
+            "Give 1 mg/kg for up to 3 days.",
+            "Cats get 1 mg/kg for a maximum of three days after surgery.",
+        ),
+        (
+            "Give zonisamide at 9 mg/kg.",
+            "Zonisamide is used. Cats that also take phenobarbital need 9 mg/kg.",
+        ),
+    ],
+)
+def test_the_same_dose_in_other_words_stands(claim, source):
+    found = facts(claim, source)
+    assert found.veto is None
+    assert found.matched
+
+
+@pytest.mark.parametrize(
+    ("claim", "source", "why"),
+    [
+        ("Give meloxicam at 0.5 mg/kg.", MELOXICAM, "says 0.5 mg/kg; the source says 0.05 mg/kg"),
+        ("Give meloxicam at 0.2 mg/kg.", MELOXICAM, "for the dog, not the cat"),
+        ("Give meloxicam at 0.05 mg/kg BID.", MELOXICAM, "the source says once daily"),
+        ("Give meloxicam at 0.05 mg/kg IV.", MELOXICAM, "the source says PO"),
+        ("Give meloxicam at 0.05 mg/kg for 4 weeks.", MELOXICAM, "the source says 4 days"),
+        ("For 4 kg that is 4 mL of meloxicam.", MELOXICAM, "is 0.4 mL"),
+        ("Give prednisolone at 7 mg/kg.", TABLE, "not prednisolone"),
+        ("Give prednisone at 2 mg/kg.", TABLE, "not prednisone"),
+        ("Give 4 mg/kg twice daily.", "Cats get 4 mg/kg/day.", "the source says 4 mg/kg/day"),
+        ("Give 20 mg/kg.", "In cats, 20 mg/kg is toxic.", "warns against"),
+        ("Give at least 3 mg/kg.", "Do not exceed 3 mg/kg in cats.", "allows at most"),
+        ("Permethrin is safe in cats.", "Permethrin is not safe in cats.", "the source denies"),
+        ("Signs resolved in 90% of cats.", "Signs resolved in 9% of cats.", "the source says 9%"),
+    ],
+)
+def test_one_change_is_vetoed_with_its_reason(claim, source, why):
+    assert why in facts(claim, source).veto.explanation
+
+
+def test_the_question_gives_the_weight_but_never_the_dose():
+    assert facts("Give meloxicam at 1 mg/kg.", MELOXICAM, "Is 1 mg/kg right for my cat?").veto
+    assert facts("For 8 kg that is 0.4 mg of meloxicam.", MELOXICAM).veto
+    assert not facts("For 8 kg that is 0.4 mg of meloxicam.", MELOXICAM, "And an 8 kg cat?").veto
+
+
+@given(st.integers(1, 400), st.integers(1, 60), st.sampled_from([0.1, 0.5, 2, 10]))
+def test_a_worked_dose_stands_and_a_slip_in_the_sum_does_not(tenths, weight, slip):
+    source, question = f"Dogs get carprofen at {tenths / 10} mg/kg.", f"My dog weighs {weight} kg."
+    total = tenths / 10 * weight
+    assert not facts(f"Give {total:.2f} mg of carprofen.", source, question).veto
+    assert facts(f"Give {total * slip:.2f} mg of carprofen.", source, question).veto
