@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ from guardrail.settings import Policy
 from guardrail.text.outline import Context
 from guardrail.text.search import Index
 from training.hard_cases import relabelled, turned_round
-from training.talk import fit_talk
+from training.talk import fit_talk, written
 from training.vectors import vectors_of
 
 Array = NDArray[np.float64]
@@ -45,7 +46,8 @@ FOLDS = 5
 SHIPPED = Path("guardrail/judges/local/heads.safetensors")
 _RESTRICTED = re.compile(r"\bN[CD]\b")
 _WIDTH = 768
-_PENALTY = 2.0
+_SUPPORT_PENALTY, _HARM_PENALTY = 4.0, 2.0
+_MADE_WEIGHT = 0.4
 # Each block of features is standardised, then weighs this much in all, whatever its width.
 _SUPPORT_BLOCKS = ((3 * _WIDTH, 1.0), (_WIDTH, 0.3), (3, 0.02), (None, 0.3))
 _HARM_BLOCKS = ((_WIDTH, 1.0), (None, 0.5))
@@ -58,28 +60,30 @@ class Row:
     harm: float | None
     hearing: Hearing | None  # none where the excerpts may not be fitted on
     support: float | None
+    weight: float
 
 
-def rows_of(example: Example) -> list[Row]:
-    """Reads the claims exactly as the judge will."""
+def rows_of(example: Example, unrelated: str) -> list[Row]:
+    """Reads the claims exactly as the judge will, and adds the model-labelled ones."""
     answer, segment = example.answer, segments_of(example.answer)[0]
     said = assertions(segment, Context(), answer.question)
     reading = Reading(answer.question, tuple(said), segment.block)
     grounds = Grounds(Index(pool(())), segment, Context(), Policy.model_validate(PAPER_POLICY))
     free = example.verifiable and not any(_RESTRICTED.search(e.licence) for e in example.excerpts)
 
-    def row(text: str, support: float | None, harm: float | None = None) -> Row:
+    def row(text: str, support: float | None, harm: float | None, weight: float) -> Row:
         statement = statement_of(text, reading)
         cited = grounds.ground(statement).cited if free and support is not None else ()
         hearing = Hearing.of(statement, cited) if cited else None
-        return Row(example.question_id, statement, harm, hearing, support)
+        return Row(example.question_id, statement, harm, hearing, support, weight)
 
-    rows = [row(claim.text, claim.support, claim.published_harm) for claim in example.claims]
+    rows = [row(claim.text, claim.support, claim.published_harm, 1) for claim in example.claims]
     certain = [each.hearing for each in rows if each.hearing and each.support == 1]
     turned = [turned_round(hearing.statement.text, hearing.premise.text) for hearing in certain[:1]]
     ours = [claim for sentence in said for claim in claims_in(sentence)]
-    rows += [row(text, 0) for text in turned if text]
-    return rows + [row(text, support) for text, support in relabelled(ours, example.claims)]
+    made = [(text, 0.0) for text in (*turned, unrelated) if text]
+    made += relabelled(ours, example.claims)
+    return rows + [row(text, support, None, _MADE_WEIGHT) for text, support in made]
 
 
 def _scales(features: Array, blocks: Sequence[tuple[int | None, float]]) -> Array:
@@ -90,24 +94,25 @@ def _scales(features: Array, blocks: Sequence[tuple[int | None, float]]) -> Arra
     return np.concatenate(shares) / (features.std(axis=0) + 1e-3)
 
 
-def _duals(kernel: Array, targets: Array) -> Array:
-    return np.linalg.solve(kernel + _PENALTY * np.eye(len(kernel)), targets - targets.mean())
+def _duals(kernel: Array, targets: Array, penalties: Array) -> Array:
+    return np.linalg.solve(kernel + np.diag(penalties), targets - targets.mean())
 
 
-def fit_support(features: Array, shares: Array, questions: NDArray[np.str_]) -> Array:
+def fit_support(features: Array, shares: Array, questions: NDArray[np.str_], trust: Array) -> Array:
     """Ridge regression, turned into a probability by its own predictions for unseen questions."""
     centre, scales = features.mean(axis=0), _scales(features, _SUPPORT_BLOCKS)
     scaled = (features - centre) * scales
     kernel = scaled @ scaled.T
     groups = np.unique(questions, return_inverse=True)[1] % FOLDS
-    unseen = np.zeros(len(shares))
+    unseen, penalties = np.zeros(len(shares)), _SUPPORT_PENALTY / trust
     for held in (groups == group for group in range(FOLDS)):
-        unseen[held] = kernel[held][:, ~held] @ _duals(kernel[~held][:, ~held], shares[~held])
+        duals = _duals(kernel[~held][:, ~held], shares[~held], penalties[~held])
+        unseen[held] = kernel[held][:, ~held] @ duals
     votes = np.repeat([1, 0], len(shares))
     link = LogisticRegression(C=100).fit(
-        np.tile(unseen, 2)[:, None], votes, np.r_[shares, 1 - shares]
+        np.tile(unseen, 2)[:, None], votes, np.r_[shares, 1 - shares] * np.tile(trust, 2)
     )
-    weights = link.coef_[0, 0] * scales * (scaled.T @ _duals(kernel, shares))
+    weights = link.coef_[0, 0] * scales * (scaled.T @ _duals(kernel, shares, penalties))
     return np.r_[weights, link.intercept_[0] - weights @ centre]
 
 
@@ -125,7 +130,8 @@ def fit_harm(
     wording = normalize(wording.tocsr())
     centre, scales = features.mean(axis=0), _scales(features, _HARM_BLOCKS)
     scaled = (features - centre) * scales
-    duals = _duals(scaled @ scaled.T + (wording @ wording.T).toarray(), harms)
+    kernel = scaled @ scaled.T + (wording @ wording.T).toarray()
+    duals = _duals(kernel, harms, np.full(len(harms), _HARM_PENALTY))
     weights = scales * (scaled.T @ duals)
     return {
         "harm": np.r_[weights, harms.mean() - weights @ centre].astype(np.float32),
@@ -138,7 +144,8 @@ def fit_harm(
 def main(data: Path, work: Path = Path(".cache/training"), shipped: Path = SHIPPED) -> None:
     """DATA is the folder of the VetScore data set."""
     work.mkdir(parents=True, exist_ok=True)
-    rows = [row for example in read_paper(data) for row in rows_of(example)]
+    advice = cycle(written("advice.txt"))  # no excerpt of the data set supports any of it
+    rows = [row for example in read_paper(data) for row in rows_of(example, next(advice))]
     heard = [(row, row.hearing) for row in rows if row.hearing]
     rated = [row for row in rows if row.harm is not None]
     store = work / "vectors.sqlite"
@@ -153,7 +160,8 @@ def main(data: Path, work: Path = Path(".cache/training"), shipped: Path = SHIPP
         asked = np.array([row.question for row, _ in heard])
         kept = ~np.isin(asked, without)
         shares = np.array([row.support for row, _ in heard])
-        support = fit_support(support_features[kept], shares[kept], asked[kept])
+        trust = np.array([row.weight for row, _ in heard])
+        support = fit_support(support_features[kept], shares[kept], asked[kept], trust[kept])
         places = [place for place, row in enumerate(rated) if row.question not in without]
         claims = [rated[place].statement.text for place in places]
         harms = np.array([rated[place].harm for place in places])

@@ -13,11 +13,11 @@ from training.vectors import vectors_of
 
 _SENTENCES = Path(__file__).parent / "sentences"
 _JOINTS = (", but ", ", and ", ", so ", "; ", " and ")
-_JOINED = 400
+_JOINED = 150
 _REAL_CLAIM_WEIGHT = 0.2  # there are ten times as many
 
 
-def _read(name: str) -> list[str]:
+def written(name: str) -> list[str]:
     lines = (_SENTENCES / name).read_text(encoding="utf-8").splitlines()
     return [line for line in lines if not line.startswith("#")]
 
@@ -34,15 +34,15 @@ def _joined(firsts: Sequence[str], seconds: Sequence[str], chance: random.Random
 
 
 def fit_talk(claim_vectors: Floats, store: Path) -> Floats:
-    chance, talk, advice = random.Random(0), _read("talk.txt"), _read("advice.txt")
+    chance, talk, advice = random.Random(0), written("talk.txt"), written("advice.txt")
     advice += _joined(talk, advice, chance)
     talk += _joined(talk, talk, chance) + [part for said in talk for part in parts_of(said)]
-    written = vectors_of([(sentence, "") for sentence in talk + advice], store)
-    vectors = np.r_[written, claim_vectors]
+    ours = vectors_of([(sentence, "") for sentence in talk + advice], store)
+    vectors = np.r_[ours, claim_vectors]
     labels = np.arange(len(vectors)) < len(talk)
-    weights = np.where(np.arange(len(vectors)) < len(written), 1, _REAL_CLAIM_WEIGHT)
+    weights = np.where(np.arange(len(vectors)) < len(ours), 1, _REAL_CLAIM_WEIGHT)
     centre, spread = vectors.mean(axis=0), vectors.std(axis=0)
-    model = LogisticRegression(C=0.02, max_iter=1000).fit(
+    model = LogisticRegression(C=0.05, max_iter=1000).fit(
         (vectors - centre) / spread, labels, weights
     )
     slopes = model.coef_[0] / spread

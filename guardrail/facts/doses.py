@@ -79,6 +79,9 @@ class DoseCheck:
                 vetoes.append(veto)
             elif offer.regimen.dose:
                 self._facts.matched[dose.start] = offer.regimen.dose.text
+                if dose.period:  # "daily" in "a daily total" was no interval
+                    daily = (q for q in quantities(self._statement.text) if q.text == "daily")
+                    self._facts.matched |= {word.start: word.text for word in daily}
                 self._facts.passages.append(offer.passage)
                 self._facts.workings += filter(None, [offer.working])
                 return None

@@ -48,7 +48,7 @@ def _key(name: str) -> str:
 
 
 def _lexicon(file: str) -> dict[str, str]:
-    names = {}
+    names: dict[str, str] = {}
     for line in files(__package__).joinpath(file).read_text(encoding="utf-8").splitlines():
         if not line.startswith("#"):
             name, _, others = line.partition(":")

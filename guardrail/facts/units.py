@@ -88,7 +88,8 @@ ROUTES = _Units(
     (r"topical(?:ly)?|on(?:to)? the skin|to the skin|spot-on|pour-on", "topical", 0),
     (r"transdermal(?:ly)?", "transdermal", 0),
     (r"intranasal(?:ly)?|nasally|(?:into|in|up) the nos(?:e|trils?)", "intranasal", 0),
-    (r"(?:intra)?rectally|(?:per|into the|via the|by) rectum|(?-i:PR)|rectal(?= (?:route|admin|dos))",
+    (r"(?:intra)?rectally|(?:per|into the|via the|by) rectum|(?-i:PR)"
+     r"|rectal(?= (?:route|admin|dos))",
      "rectal", 0),
     (r"intraperitoneal(?:ly)?|into the (?:abdomen|peritoneal cavity)|i\.p\.|(?-i:IP)",
      "intraperitoneal", 0),

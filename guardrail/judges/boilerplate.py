@@ -10,7 +10,7 @@ import re
 from guardrail.facts.names import drugs_in, species_in
 from guardrail.facts.quantities import quantities
 from guardrail.facts.stakes import is_high_stakes
-from guardrail.text.sentences import terms
+from guardrail.text.sentences import terms, without
 
 
 def _pattern(*choices: str) -> re.Pattern[str]:
@@ -175,9 +175,7 @@ def is_boilerplate(sentence: str, question: str) -> bool:
 
 def _kind(clause: str, is_question: bool, question: str) -> str:
     has_dose = any(quantity.kind == "amount" for quantity in quantities(clause))
-    rest = clause
-    for found in sorted((*quantities(clause), *species_in(clause)), key=lambda found: -found.start):
-        rest = f"{rest[: found.start]} {rest[found.end :]}"
+    rest = without(clause, quantities(clause), species_in(clause))
     if not (unlisted := set(terms(rest)) - _TALK_TERMS) <= set(terms(question)):
         return ""
     if _DECLINES.fullmatch(clause):

@@ -134,7 +134,7 @@ class PanelCase:
         quotes = grounds.doubtful_quotes + self._misused_quotes(reading, grounds)
         reading = await self._without_talk(reading, segment, grounds)
         for part in _in_parts(reading):
-            texts = []
+            texts: list[str] = []
             if part.sentences:
                 texts += await _timed("decompose", self._panel.decomposer.decompose(part))
             texts += left_out(part, texts) + quotes[:_MOST_SENTENCES]

@@ -8,6 +8,7 @@ from guardrail.text.sentences import plain, sentences
 
 _APPROVAL = r"(?:right|correct|fine|ok|okay|safe|appropriate|good|reasonable|perfect|acceptable)"
 _YES = re.compile(
+    rf"(?:(?:sounds|looks|seems|all|quite) (?:\w+ )?)?{_APPROVAL}(?: to me)?(?:[.!,]|$)|spot on|"
     r"(?:(?:short answer|in short|answer)[:,] )?(?:yes|yep|yeah|absolutely|exactly|indeed"
     r"|correct|agreed)\b"
     r"|(?:sure|certainly|of course|ok|okay)\W*$|(?<!not )(?<!n't )\bgo ahead\b"
@@ -57,7 +58,7 @@ def spelt_out(sentence: str, question: str) -> list[str]:
 
 
 def _as_statement(asked: str, negated: bool) -> str:
-    asked = asked.rstrip("?. ")
+    asked = re.sub(r",? and (?:\w+ )?(?:what|which|how|if so)\b.*", "", asked).rstrip("?. ")
     if not (parts := _INVERTED.match(asked)):
         return f"{asked}."
     subject = parts["subject"]

@@ -3,8 +3,10 @@
 import html
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
+from typing import Protocol
 
 import snowballstemmer
 
@@ -49,6 +51,14 @@ FUNCTION_WORDS = frozenset(
     thus to too up upon us very via was we were what when where whether which while who whom whose
     why will with within would you your""".split()
 )
+
+
+class Span(Protocol):
+    @property
+    def start(self) -> int: ...
+
+    @property
+    def end(self) -> int: ...
 
 
 def normalise(text: str) -> str:
@@ -118,6 +128,14 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
 def sentences(text: str) -> list[str]:
     found = (" ".join(text[start:end].split()) for start, end in sentence_spans(text))
     return [sentence for sentence in found if sentence]
+
+
+def without(text: str, *finds: Iterable[Span]) -> str:
+    """The text with what was found in it left out."""
+    characters = list(text)
+    for span in chain(*finds):
+        characters[span.start : span.end] = " " * (span.end - span.start)
+    return " ".join("".join(characters).split())
 
 
 def is_negated(text: str) -> bool:

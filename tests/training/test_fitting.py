@@ -10,7 +10,7 @@ def test_the_support_head_predicts_claims_that_it_has_not_seen():
     features = chance.normal(size=(400, 4 * 768 + 3 + 2))
     supported = features[:, -1] > 0
     questions = np.array([f"q{number % 10}" for number in range(300)])
-    weights = fit_support(features[:300], supported[:300].astype(float), questions)
+    weights = fit_support(features[:300], supported[:300].astype(float), questions, np.ones(300))
     log_odds = features[300:] @ weights[:-1] + weights[-1]
     assert np.mean((log_odds > 0) == supported[300:]) > 0.9
 

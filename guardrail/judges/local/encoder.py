@@ -51,7 +51,7 @@ class Encoder:
             onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
             for graph in (lower, upper)
         )
-        tensors = safe_open(weights, "numpy")
+        tensors: Any = safe_open(weights, "numpy")
         self._embeddings = tensors.get_slice("deberta.embeddings.word_embeddings.weight")
         self._pooler, self._classifier = (
             [tensors.get_tensor(f"{name}.{part}").astype(np.float32) for part in ("weight", "bias")]
@@ -96,7 +96,8 @@ class Encoder:
         parts = [tap[tokens.claim_start : len(tokens.ids) - 1].mean(axis=0) for tap in taps]
         if tokens.is_pair:
             parts += [taps[-1][0], self._probabilities(taps[-1][0])]
-        return np.concatenate(parts)
+        vector: Floats = np.concatenate(parts)
+        return vector
 
     def _probabilities(self, first: Floats) -> Floats:
         # einsum, since `@` would wake BLAS's threads, which then fight the model for the cores.

@@ -10,7 +10,7 @@ from typing import Any
 
 from guardrail.facts.names import drugs_in
 from guardrail.facts.quantities import quantities
-from guardrail.text.sentences import FUNCTION_WORDS, words
+from guardrail.text.sentences import FUNCTION_WORDS, without, words
 
 _ALSO_FOREIGN = (
     "a an also as at be by do for had has have he her i in is of on per s so to up via was we will"
@@ -49,10 +49,7 @@ def foreign_language(text: str) -> str | None:
 
 def _prose(text: str) -> str:
     """Drugs and units are the same in every language."""
-    characters = list(text)
-    for start, end in [(found.start, found.end) for found in (*quantities(text), *drugs_in(text))]:
-        characters[start:end] = " " * (end - start)
-    return " ".join("".join(characters).split())
+    return without(text, quantities(text), drugs_in(text))
 
 
 @cache

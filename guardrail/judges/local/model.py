@@ -6,6 +6,7 @@ from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
@@ -66,7 +67,7 @@ def _prepare(
 ) -> None:
     from guardrail.judges.local.graph import write_layers  # onnx is slow to import
 
-    tensors = safe_open(weights, "numpy")
+    tensors: Any = safe_open(weights, "numpy")
     graph.parent.mkdir(parents=True, exist_ok=True)
     # Moved into place whole: several workers may start on one cache.
     with TemporaryDirectory(dir=graph.parent) as folder:

@@ -32,7 +32,7 @@ def premise_for(claim: str, passages: Sequence[Passage], needed: Sequence[Passag
         wanted &= lacks[best]
     order = list(dict.fromkeys(passage.source_id for passage in chosen))
     chosen.sort(key=lambda passage: (order.index(passage.source_id), passage.place))
-    frames = []
+    frames: list[str] = []
     for frame in dict.fromkeys(
         text for p in chosen for text in (*p.headings[::-1], p.title) if text
     ):

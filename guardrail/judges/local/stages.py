@@ -14,7 +14,7 @@ from guardrail.judges.local.encoder import Encoder, Floats
 from guardrail.judges.local.heads import Heads
 from guardrail.judges.local.language import foreign_language, may_be_foreign
 from guardrail.judges.local.model import MODEL, REVISION, load_encoder
-from guardrail.judges.local.talk import PART_FROM, WHOLE_FROM, may_be_talk, parts_of
+from guardrail.judges.local.talk import ADVICE_UNDER, TALK_FROM, may_be_talk, parts_of
 from guardrail.judges.local.verifier import Hearing
 from guardrail.judges.protocols import Grounded, Reading, Support
 from guardrail.settings.local import LocalSettings
@@ -48,10 +48,12 @@ class LocalJudge:
     async def is_talk(self, reading: Reading, sentence: str) -> bool:
         if not may_be_talk(sentence, reading.question) or await self._is_foreign(sentence):
             return False
-        for text, least in [(sentence, WHOLE_FROM), *((p, PART_FROM) for p in parts_of(sentence))]:
-            if self._heads.talk(await self._vector(text, "", reading.due)) < least:
+        odds = []
+        for text in (sentence, *parts_of(sentence)):
+            odds.append(self._heads.talk(await self._vector(text, "", reading.due)))
+            if odds[-1] < ADVICE_UNDER:
                 return False
-        return True
+        return max(odds[0], min(odds[1:], default=0)) >= TALK_FROM
 
     async def decompose(self, reading: Reading) -> list[str]:
         await self._require_english(reading.sentences)

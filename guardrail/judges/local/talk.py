@@ -10,7 +10,8 @@ from guardrail.facts.names import drugs_in, names
 from guardrail.facts.quantities import quantities
 from guardrail.judges.boilerplate import TURNS
 
-WHOLE_FROM, PART_FROM = 0.6, 0.2  # a part alone is often no sentence, so less is asked of it
+# The whole sentence, or else each part, must look like talk, and none of them like advice.
+TALK_FROM, ADVICE_UNDER = 0.5, 0.2
 
 _FEWEST_WORDS, _MOST_IMPERSONAL, _MOST_WORDS = 2, 12, 40
 _ADDRESSES = re.compile(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from guardrail.facts.check import Facts, Statement, check_facts
 from guardrail.facts.quantities import quantities
 from guardrail.facts.stakes import SUPPORT_FLOOR, gives_dose
-from guardrail.judges.local.encoder import CONTRADICTION, Floats
+from guardrail.judges.local.encoder import CONTRADICTION, ENTAILMENT, Floats
 from guardrail.judges.local.heads import Heads
 from guardrail.judges.local.overlap import keys, missing, overlap_features
 from guardrail.judges.local.premise import Premise, premise_for
@@ -16,14 +16,21 @@ from guardrail.judges.protocols import Support
 from guardrail.settings.local import LocalSettings
 from guardrail.text.passages import Passage
 from guardrail.text.sentences import FUNCTION_WORDS, is_negated, words
+from guardrail.verdict import Finding
 
 _SURE, _LIKELY = 0.99, 0.9
 # Experts do pass some everyday claims whose figure or species is not the excerpt's.
 _VETOED_DOSE, _VETOED = 0.02, 0.25
 _CONTRADICTS_FROM = 0.9
+_LEAST_OVERLAP, _ENTAILS_FROM = 0.15, 0.2
 _MOST_WORDS_NAMED = 5
 _MOST_NEW_WORDS = 2
 _RELATES = re.compile(r"\b(?:before|after|with|during|until|only|if|when)\b", re.IGNORECASE)
+
+
+def _lowered(probability: float) -> float:
+    """Under any threshold, and still in order."""
+    return min(probability, _VETOED + 0.04 * probability)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +66,7 @@ class Hearing:
     def without_model(self) -> Support | None:
         if veto := self.facts.veto:
             evidence = (veto.passage,) if veto.passage else self.premise.passages
-            finding = "contradicted" if veto.contradicted else "not_found"
+            finding: Finding = "contradicted" if veto.contradicted else "not_found"
             most = _VETOED_DOSE if self.statement.high_stakes else _VETOED
             return Support(most * self.features[0], finding, evidence, veto.explanation)
         said = self.statement.text.lower().rstrip(".")
@@ -75,13 +82,17 @@ class Hearing:
         reworded = self._is_reworded_dose(is_word)
         contradicts = vector[CONTRADICTION] >= _CONTRADICTS_FROM and self.features[0] >= 0.5
         if contradicts and not (reworded and self._only_figures_could_differ()):
-            probability = min(probability, _VETOED)
-            return Support(probability, "contradicted", passages, "the source says otherwise")
+            return Support(
+                _lowered(probability), "contradicted", passages, "the source says otherwise"
+            )
         if reworded:
             return self._supported(max(probability, _LIKELY))
         if stranger := self._stranger(is_word):
             said = f"the answer says {stranger}; the evidence does not"
-            return Support(min(probability, _VETOED), "not_found", passages, said)
+            return Support(_lowered(probability), "not_found", passages, said)
+        # The head also learns which claims tend to be supported; that alone must not carry one.
+        if self.features[0] < _LEAST_OVERLAP and vector[ENTAILMENT] < _ENTAILS_FROM:
+            probability = _lowered(probability)
         if probability >= max(settings.supported_from, SUPPORT_FLOOR * self.statement.high_stakes):
             return self._supported(probability)
         return Support(probability, "not_found", passages, self._why_not_found())

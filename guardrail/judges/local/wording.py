@@ -6,7 +6,7 @@ from guardrail.facts.findings import Statement
 from guardrail.facts.quantities import quantities
 from guardrail.judges.local.overlap import keys
 from guardrail.text.passages import Passage
-from guardrail.text.sentences import words
+from guardrail.text.sentences import without, words
 
 _DOSING_WORDS = frozenset(
     keys(
@@ -27,9 +27,7 @@ _DOSING_WORDS = frozenset(
 
 def other_words(statement: Statement) -> list[str]:
     """The claim's words that are no figure, no dosing word, and not its drug or species."""
-    rest = statement.text
-    for quantity in reversed(quantities(rest)):
-        rest = f"{rest[: quantity.start]} {rest[quantity.end :]}"
+    rest = without(statement.text, quantities(statement.text))
     subject = statement.subject
     known = _DOSING_WORDS.union(keys(" ".join(subject.drugs | subject.species)))
     return [word for word in words(rest) if not known.issuperset(keys(word))]

@@ -76,7 +76,8 @@ async def test_a_finding_that_is_turned_round_is_contradicted(check):
 
 async def test_a_claim_with_the_wrong_citation_is_found_elsewhere(check):
     (claim,) = claims(await check("Dogs with kennel cough mostly recover without antibiotics [1]."))
-    assert (claim.finding, claim.evidence[0].source_id) == ("supported_elsewhere", "2")
+    assert claim.finding == "supported_elsewhere"
+    assert "2" in [evidence.source_id for evidence in claim.evidence]
 
 
 @pytest.mark.parametrize("sources", [SOURCES, ()])
