@@ -174,7 +174,9 @@ class Outbox:
         client.send = send_if_permitted
 
     def _retire(self, producer: AIOKafkaProducer | None) -> None:
-        if producer is not None and producer is self._producer:
+        if producer is not self._producer:
+            return
+        if producer is not None:
             self._retired[producer] = asyncio.create_task(producer.stop())
             self._producer = None
             self._retired[producer].add_done_callback(lambda _: self._retired.pop(producer))

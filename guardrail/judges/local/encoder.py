@@ -96,8 +96,7 @@ class Encoder:
         parts = [tap[tokens.claim_start : len(tokens.ids) - 1].mean(axis=0) for tap in taps]
         if tokens.is_pair:
             parts += [taps[-1][0], self._probabilities(taps[-1][0])]
-        vector: Floats = np.concatenate(parts)
-        return vector
+        return np.asarray(np.concatenate(parts), np.float32)
 
     def _probabilities(self, first: Floats) -> Floats:
         # einsum, since `@` would wake BLAS's threads, which then fight the model for the cores.
