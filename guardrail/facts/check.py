@@ -6,12 +6,13 @@ words it has accounted for, and the verifier reads the rest.
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rapidfuzz import fuzz
 
 from guardrail.facts.doses import DoseCheck, listed, other_subject
 from guardrail.facts.findings import Facts, Statement, Veto
-from guardrail.facts.names import drugs_in, species_in
+from guardrail.facts.names import drugs_in, names, species_in
 from guardrail.facts.numbers import NUMBER, value_of
 from guardrail.facts.quantities import Quantity, quantities
 from guardrail.facts.regimens import Subject
@@ -48,12 +49,15 @@ def _vetoes(statement: Statement, evidence: Sequence[Passage], facts: Facts) -> 
 
 
 def _check_names(statement: Statement, evidence: Sequence[Passage]) -> Iterator[Veto]:
-    said = Subject.of(statement.text)
+    said = replace(Subject.of(statement.text), drugs=names(drugs_in(statement.text)))
     if statement.high_stakes:
         said = said.within(Subject(species=statement.subject.species))
     texts = [text for p in evidence for text in (p.text, p.title, p.before, p.opening, *p.headings)]
     drugs = frozenset(mention.name for text in texts for mention in drugs_in(text))
     species = frozenset(mention.name for text in texts for mention in species_in(text))
+    # Evidence that names no drug is taken to be about the one that was asked after.
+    if not drugs and statement.high_stakes:
+        drugs = names(drugs_in(statement.question))
     if drugs and (strangers := said.drugs - drugs):
         said_of = f"the answer says {listed(strangers)}; the evidence speaks of {listed(drugs)}"
         look_alike = any(
@@ -76,7 +80,9 @@ def _check_figure(
     if same := next((found for _, found in given if _same_figure(quantity, found)), None):
         facts.matched[quantity.start] = same.text
         return
-    if statement.patient.accounts_for(quantity):
+    ends = [replace(quantity, low=end, high=end) for end in (quantity.low, quantity.high)]
+    spanned = quantity.kind == "duration" and all(any(e.lies_in(q) for _, q in given) for e in ends)
+    if spanned or statement.patient.accounts_for(quantity):
         facts.matched[quantity.start] = quantity.text
         return
     in_words = not re.search("[0-9]", quantity.text) and not statement.high_stakes

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from guardrail.facts.findings import Facts, Statement, Veto
 from guardrail.facts.names import names, species_in
+from guardrail.facts.purposes import belongs_to_rival
 from guardrail.facts.quantities import Quantity, quantities
 from guardrail.facts.regimens import DETAILS, Regimen, Subject, regimens
 from guardrail.facts.stance import VERBS, agree
@@ -17,6 +18,7 @@ from guardrail.text.sentences import sentences
 _SWALLOWED = re.compile(
     rf"{TABLET}|(?:with|in|on)(?: the)? (?:food|feed|water)|\bfed\b|syrup|paste", re.I
 )
+_REPEATS = re.compile(r"\b(?:same|this|that) dos[ea]", re.IGNORECASE)
 _INSTRUCTS = re.compile(r"\b(?:give|use|administer|start|safe|take|have|recommended|dose is)", re.I)
 
 
@@ -73,9 +75,8 @@ class DoseCheck:
         worked = self._worked_out(claimed, dose, fitting)
         vetoes = []
         for offer in (o for o in fitting + worked if _same_dose(claimed, o.regimen)):
-            if veto := self._check_stance(claimed, offer) or self._check_details(
-                claimed, offer, fitting
-            ):
+            veto = self._check_stance(claimed, offer) or _check_purpose(claimed, offer, fitting)
+            if veto := veto or self._check_details(claimed, offer, fitting):
                 vetoes.append(veto)
             elif offer.regimen.dose:
                 self._facts.matched[dose.start] = offer.regimen.dose.text
@@ -141,7 +142,7 @@ class DoseCheck:
         for kind in DETAILS:
             offers = fitting
             if matched and matched.regimen.detail(kind):
-                offers = [matched]
+                offers = [matched, *(o for o in fitting if _repeats_it(o, matched))]
             elif matched:  # another dose's interval is no support for this one
                 offers = [o for o in fitting if kind != "interval" or not o.regimen.dose]
                 offers = [
@@ -181,6 +182,21 @@ def _offers_in(passage: Passage) -> Iterator[_Offer]:
     for frame in (passage.title, *passage.headings):
         framing = regimens(frame, around)
         yield from (_Offer(regimen, passage) for regimen in framing if not regimen.dose)
+
+
+def _repeats_it(offer: _Offer, matched: _Offer) -> bool:
+    follows = offer.passage.place == matched.passage.place + 1 and not offer.regimen.dose
+    return follows and offer.regimen.stance == "gives" and bool(_REPEATS.search(offer.passage.text))
+
+
+def _check_purpose(claimed: Regimen, matched: _Offer, fitting: list[_Offer]) -> Veto | None:
+    for rival in fitting if claimed.dose and not matched.working else ():
+        pairs = (matched.regimen, matched.passage), (rival.regimen, rival.passage)
+        given = rival.regimen.dose
+        if claimed.dose and given and belongs_to_rival(claimed, *pairs):
+            said = f"the answer says {claimed.dose.text}; for that use the source says {given.text}"
+            return Veto(True, said, rival.passage)
+    return None
 
 
 def _same_detail(claimed: Quantity, given: Quantity) -> bool:

@@ -28,10 +28,11 @@ _RULED_OUT = re.compile(
 # "Dogs that also take phenobarbital need 10 mg/kg" gives no dose of phenobarbital.
 _BYSTANDER = re.compile(
     r"\b(?:also|already) (?:\w+ )?(?:tak\w+|on|receiv\w+|get\w*) $"
-    r"|\b(?:concurrent|concomitant|alongside|(?:dogs?|cats?|horses?|patients?|those|is|are"
-    r"|s?he's) on) $",
+    r"|\b(?:concurrent|concomitant|alongside|after|takes|taking|receiving"
+    r"|(?:dogs?|cats?|horses?|patients?|those|is|are|s?he's) on) $",
     re.IGNORECASE,
 )
+_DOSED = re.compile(r"[,:]? \(?(?:at |to )?(?:a dose of )?[0-9.]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,7 @@ def _mentions(text: str, lexicon: dict[str, str]) -> tuple[Mention, ...]:
                 start, end = words[place].start(), words[place + length - 1].end()
                 before = text[max(0, start - 30) : start]
                 bystander = lexicon is _DRUGS and bool(_BYSTANDER.search(before))
+                bystander = bystander and not _DOSED.match(text, end)
                 found.append(Mention(name, start, end, bool(_RULED_OUT.search(before)), bystander))
                 break
         place += length

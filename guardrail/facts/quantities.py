@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
+from guardrail.facts.names import species_in
 from guardrail.facts.numbers import NUMBER, value_of
 from guardrail.facts.units import (
     DIVISORS,
@@ -43,6 +44,7 @@ class Quantity:
     period: float | None = None  # in hours, for "a day" and "a week"
     per_dose: bool = False  # said in so many words
     inexact: bool = False
+    substance: str = ""  # in "5 mg of carprofen per kg"
 
     @property
     def end(self) -> int:
@@ -68,16 +70,22 @@ _TO = r"(?: ?[-—~] ?| to | or |-to-| up to )"
 _WHOLE = rf"{NUMBER}(?!(?<=ty)-[a-z])"  # "twenty-five" is no range
 _SPAN = rf"(?:between (?P<from>{NUMBER}) and |(?P<low>{_WHOLE})(?P<joint>{_TO}))?(?P<high>{NUMBER})"
 _SPREAD = r"(?: ?(?:±|\+/-) ?[0-9.]+)?"
-_BODY = r"(?: (?:of )?(?:lean |ideal )?(?:body ?(?:weight|mass|surface(?: area)?)|bwt?|bsa)\b)?"
+_BODY = (
+    r"(?: (?:of )?(?:lean |ideal |live )?"
+    r"(?:body ?(?:weight|mass|surface(?: area)?)|bwt?|b\.w\.|bsa|biomass|live ?weight)\b)?"
+)
 _ENDS = r"(?![^\W\d_])"
 _TIME = TIMES.pattern + _ENDS
-_OF_A_DRUG = r"(?: of(?: (?!per\b)[\w-]+){1,3}?(?= (?:per|for|an?|each|every) )| in total)?"
+_OF_A_DRUG = (
+    r"(?P<of> of(?: (?!per\b)[\w-]+){1,3}?(?= (?:per|for|an?|each|every) )| in total"
+    r"|(?: [a-z-]{5,}(?<!ly)){1,2}(?=(?: per | ?/ ?)(?:[0-9]+ ?)?(?:kg|kilo|lb|pound|m2|ml)))?"
+)
 _DIVISOR = re.compile(
     rf"(?:{_OF_A_DRUG}(?: ?/ ?|[ -]per[ -]| for (?:every|each) | (?:an?|each|every) (?=kg|kilo"
     r"|pound|lb)"
     rf"| an? (?=day|week|hour)| in (?:each |every )?(?=[0-9.]* ?ml))(?:(?P<count>{NUMBER}) ?)?"
     rf"(?P<unit>{DIVISORS.pattern}){_ENDS}"
-    rf"|[ ·.*×]{{1,3}}(?P<inverse>{DIVISORS.pattern}) ?\^?\(?-[12]\)?(?![0-9])){_BODY}",
+    rf"|[ ·.*×]{{1,3}}(?P<inverse>{DIVISORS.pattern}) ?\^?(?:-[12]|\(-[12]\))(?![0-9])){_BODY}",
     re.IGNORECASE,
 )
 _HOW_OFTEN = rf"(?:once|twice|thrice|{NUMBER})"
@@ -85,7 +93,7 @@ _SIZE = rf"{NUMBER}[ -]?(?:[mµu]g|mcg|g|milligrams?|micrograms?)"
 _PATTERNS = {
     "tablets": rf"(?:(?P<high>{NUMBER}|an?) (?:[x×] |of the |of an? )?)?"
     rf"(?P<size>{_SIZE}) (?:[a-z-]+ )??"
-    r"(?<!per )(?<!as )(?<!in )(?<!or )(?<!of )(?<!one )(?<!two )(?<!half )(?<!a )"
+    r"(?<! per )(?<! as )(?<! in )(?<! or )(?<! of )(?<! one )(?<! two )(?<! half )(?<! a )"
     rf"(?P<form>{TABLET}s?){_ENDS}",
     "frequency": rf"(?:(?P<low>{_HOW_OFTEN}){_TO})?"
     rf"(?:(?P<word>once|twice|thrice)|(?P<high>{NUMBER})"
@@ -104,6 +112,7 @@ _PATTERNS = {
     "duration": rf"(?:{_SPAN}{_SPREAD}|an?(?= (?:week|fortnight|month|year|hour))"
     r"|(?<=for )a(?= day))[ -]?(?:(?:consecutive|more|further|full) )?"
     rf"(?P<time>{_TIME})(?P<and_a_half> and a half)?",
+    "per_day": r"per (?:(?:animal|head) per )?day\b",
     "route": rf"{ROUTES.pattern}{_ENDS}",
     "number": rf"(?<![^\W\d]-)(?=[0-9.])(?P<high>{NUMBER})",
 }
@@ -119,6 +128,7 @@ _CONTAINS = re.compile(
     re.IGNORECASE,
 )
 _CHANGES = re.compile(r"\b(?:increas|ris|rais|reduc|lower|taper|decreas|step)\w*\b.*\bfrom\b", re.I)
+_WEIGHS = re.compile(r"\bweigh(?:s|ing|ed|t(?: is| of|:)?) (?:about |only )?$", re.IGNORECASE)
 _PLAIN_COUNTS = {"once": 1, "twice": 2, "thrice": 3}
 
 
@@ -140,6 +150,8 @@ def _read(name: str, match: re.Match[str]) -> list[Quantity]:
     text, start, parts = match[0], match.start(), match.groupdict()
     if name == "route":
         return [Quantity("route", text, start, unit=ROUTES.read(text)[0])]
+    if name == "per_day":
+        return [Quantity("interval", text, start, 24, 24, "h")]
     if name == "tablets":
         return _read_tablets(match)
     if name == "named":
@@ -184,10 +196,12 @@ def _count(number: str) -> float:
 def _read_measure(match: re.Match[str], low: float, high: float) -> list[Quantity]:
     sentence, start, end = match.string, match.start(), match.end()
     unit, size = MEASURES.read(match["unit"])
-    kind: Kind = "weight" if unit == "kg" else "amount"
-    inexact, period, per_dose = size == POUND, None, False
+    if size == 1000 and unit == "mg" and _is_body_weight(sentence, start, end):
+        unit, size = "kg", 1e-3
+    kind: Kind = "weight" if unit in ("kg", "m²") else "amount"
+    inexact, period, per_dose, substance = size == POUND, None, False, ""
     while kind != "weight" and (divisor := _DIVISOR.match(sentence, end)):
-        end = divisor.end()
+        end, substance = divisor.end(), substance or divisor["of"] or ""
         spelling = divisor["unit"] or divisor["inverse"]
         name, extent = DIVISORS.read("m2" if spelling.lower() == "m" else spelling)
         inexact |= extent == POUND
@@ -207,7 +221,7 @@ def _read_measure(match: re.Match[str], low: float, high: float) -> list[Quantit
     def quantity(first: int, least: float, most: float) -> Quantity:
         text = sentence[first:end]
         return Quantity(
-            kind, text, first, least * size, most * size, unit, period, per_dose, inexact
+            kind, text, first, least * size, most * size, unit, period, per_dose, inexact, substance
         )
 
     # "5 or 10 mg" is two doses, and "on day 1 to 0.05 mg/kg" is no range.
@@ -220,6 +234,13 @@ def _read_measure(match: re.Match[str], low: float, high: float) -> list[Quantit
     return [quantity(start, low, high)]
 
 
+def _is_body_weight(sentence: str, start: int, end: int) -> bool:
+    """Small animals are weighed in grams."""
+    return any(animal.start == end + 1 for animal in species_in(sentence)) or bool(
+        _WEIGHS.search(sentence, max(0, start - 20), start)
+    )
+
+
 def _joined_ranges(found: list[Quantity], sentence: str) -> Iterator[Quantity]:
     """ "1 mg/kg to 2 mg/kg" is one range."""
     place = 0
@@ -227,7 +248,8 @@ def _joined_ranges(found: list[Quantity], sentence: str) -> Iterator[Quantity]:
         first, second = found[place], found[min(place + 1, len(found) - 1)]
         joint = sentence[first.end : second.start].strip()
         between = joint == "and" and sentence[: first.start].endswith("between ")
-        same = (first.kind, first.unit) == (second.kind, second.unit) and first.high < second.low
+        units = (second.unit,) if second.inexact else (second.unit, second.unit.split("/")[0])
+        same = first.kind == second.kind and first.unit in units and first.high < second.low
         same = same and not _CHANGES.search(sentence, max(0, first.start - 60), first.start)
         if same and first.kind in ("amount", "interval") and (joint in ("to", "-") or between):
             text = sentence[first.start : second.end]

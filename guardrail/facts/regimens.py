@@ -7,7 +7,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import pairwise
 
 from guardrail.facts.names import Mention, drugs_in, names, species_in
 from guardrail.facts.quantities import Kind, Quantity, quantities
@@ -20,7 +20,7 @@ _STRONG_BREAK = re.compile(
     r";| (?:whereas|while|but|versus|vs\.?|compared|than|then|followed by|thereafter)\b", re.I
 )
 _AND = re.compile(r" (?:and|or|plus|with) ")
-_LISTED = re.compile(r",? (?:and|or|&) (?:in |for |adult )?|, |/|-| \(")
+_LISTED = re.compile(r",? (?:and|or|&) (?:in |for |adult )?|,? |/|-| \(")
 _DAILY_TOTAL = re.compile(
     r"daily (?:\w+ )?(?:dos[ea]|total|amount)|total daily|divided|split", re.I
 )
@@ -36,6 +36,7 @@ _NO_COURSE = re.compile(
     r"\b(?:after|within|in|wait|by|at|aged?|under|than|of) $"
     r"|(?<=[ -])(?:old|of age|later|before|after|off|of life)\b"
 )
+_WAITS = re.compile(r"withdrawal|withh[oe]ld|slaughter|recheck", re.IGNORECASE)
 _COURSE = re.compile(r"\b(?:for|course|duration|total)\b")
 _FOR = re.compile(r"\bfor (?:a maximum of |up to |at (?:most|least) |no \w+ than |about )?$")
 
@@ -51,9 +52,8 @@ class Subject:
     def of(cls, *texts: str) -> "Subject":
         """The first text that names a drug gives the drug, and likewise the species."""
         dosed = (names(drug for drug in drugs_in(text) if not drug.bystander) for text in texts)
-        mentioned = (names(drugs_in(text)) for text in texts)
         return cls(
-            next(filter(None, chain(dosed, mentioned)), frozenset()),
+            next(filter(None, dosed), frozenset()),
             next(filter(None, (names(species_in(text)) for text in texts)), frozenset()),
         )
 
@@ -67,6 +67,8 @@ class Regimen:
     details: tuple[Quantity, ...]
     subject: Subject
     stance: Stance
+    words: str = ""  # the part of its sentence that is about it
+    stretch: tuple[int, int] = (0, 0)
 
     def detail(self, kind: Kind) -> list[Quantity]:
         return [detail for detail in self.details if detail.kind == kind]
@@ -108,8 +110,9 @@ def regimens(sentence: str, around: Subject, generous: bool = False) -> list[Reg
     for place, dose in enumerate(doses):
         mine = own[place] + (_shared_details(place, own) if generous else [])
         subject = Subject(drugs[place], species[place]).within(around)
-        regimen = Regimen(dose, tuple(mine), subject, stance_of(sentence, dose))
-        tied.append(_with_daily_total(regimen, dose, sentence, stretches[place]))
+        said, stance = sentence[slice(*stretches[place])], stance_of(sentence, dose)
+        regimen = Regimen(dose, tuple(mine), subject, stance, said, stretches[place])
+        tied.append(_with_daily_total(regimen, dose, sentence))
     return sorted(tied, key=lambda regimen: regimen.dose is None)
 
 
@@ -117,6 +120,8 @@ def _is_detail(quantity: Quantity, sentence: str) -> bool:
     if quantity.kind != "duration":
         return quantity.kind in DETAILS
     before = sentence[max(0, quantity.start - 24) : quantity.start].lower()
+    if _WAITS.search(sentence, max(0, quantity.start - 40), quantity.start):
+        return False
     if _NO_COURSE.match(sentence, quantity.end + 1):
         return bool(_FOR.search(before)) and "old" not in sentence[quantity.end : quantity.end + 5]
     return bool(_COURSE.search(before) or not _NO_COURSE.search(before[-8:]))
@@ -185,11 +190,9 @@ def _shared_details(place: int, own: list[list[Quantity]]) -> list[Quantity]:
     return shared
 
 
-def _with_daily_total(
-    regimen: Regimen, dose: Quantity, sentence: str, stretch: tuple[int, int]
-) -> Regimen:
+def _with_daily_total(regimen: Regimen, dose: Quantity, sentence: str) -> Regimen:
     """ "A daily dose of 10 mg/kg, divided in two" is 10 mg/kg/day, every 12 hours."""
-    start, end = stretch
+    start, end = regimen.stretch
     is_total = dose.period or _DAILY_TOTAL.search(sentence, start, end)
     in_parts = list(_IN_PARTS.finditer(sentence, start, end))
     daily = [detail for detail in regimen.details if detail.text.lower() == "daily"]

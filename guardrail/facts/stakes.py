@@ -24,7 +24,7 @@ _MEDICINE = re.compile(
     re.IGNORECASE,
 )
 _ALWAYS = re.compile(
-    r"contra-?indicat(?:ed|ions?\b.*\w)|\b(?:doubl|tripl|halv)\w+ (?:\w+ ){0,2}dos[ea]"
+    r"contra-?indicat(?:ed|ions?\b.*\w)|\b(?:doubl|tripl|halv|scal)\w+ (?:\w+ ){0,2}dos[ea]"
     r"|\b(?:twice|half|times) (?:the|that|this|her|his|its) (?:\w+ )?dos[ea]",
     re.IGNORECASE,
 )
@@ -32,7 +32,8 @@ _SAFETY = re.compile(
     r"\b(?:(?:un)?safe(?:ly)?|harmless|(?:non-?|\w+o)?toxic|poisonous|lethal|fatal|dangerous"
     r"|(?:is|are|be) (?:\w+ly )?(?:fine|ok|okay|suitable))\b"
     r"|(?:\bnot|\bnever|n't) (?:be |ever )?(?:give|use|administer|combine|mix|receive)"
-    r"|\b(?:can|may) (?:\w+ )?(?:be (?:given|combined|mixed|administered)|give|eat|have|take)\b"
+    r"|\b(?:can|may) (?:\w+ )?(?:be (?:given|combined|mixed|administered)|give|eat|have|take"
+    r"|receive)\b"
     r"|\bavoid(?:ed)?\b",
     re.IGNORECASE,
 )
@@ -44,7 +45,13 @@ _INTERACTION = re.compile(
 _COURSE = re.compile(r"\b(?:give|use|continu|treat|course|administer|stop|last|withdraw)", re.I)
 _SOLUTION = re.compile(
     r"\b(?:solution|suspension|dilut|strength|concentration|ointment|cream|gel|drops|shampoo|spray"
-    r"|dip|use|apply|give|lavage|flush|rinse)",
+    r"|dip|bath|soak|use|apply|give|lavage|flush|rinse)",
+    re.IGNORECASE,
+)
+_FORBIDS = re.compile(
+    r"contra-?indicated|\bbe avoided|\bdos(?:e|age) (?:\w+ ){1,3}(?:in|de|re)\w+ed by"
+    r"|(?:\bnot|\bnever) (?:for use|(?:intended to )?be (?:used|given|administered)|use|give"
+    r"|administer)\b",
     re.IGNORECASE,
 )
 REPORTS = re.compile(r"\b(?:was|were|had|received|showed|found|reported|gave)\b")
@@ -54,6 +61,11 @@ _EDIBLE = re.compile(r"\b(?:safe|unsafe|harmless|\w*toxic|poisonous|eat|fine|dan
 
 def gives_dose(text: str) -> bool:
     return any(quantity.kind == "amount" for quantity in quantities(text))
+
+
+def forbids_or_doses(evidence: str) -> bool:
+    """To contradict such a sentence is to deny a contraindication, or to change a dose."""
+    return bool(_FORBIDS.search(evidence))
 
 
 def is_high_stakes(claim: str, about_a_drug: bool = False) -> bool:

@@ -20,6 +20,7 @@ class _Units:
 
 
 _GRAM = "gram(?:me)?s?"
+_AREA = r"m\^?2|square met(?:re|er)s?|met(?:re|er)s? squared?|sq\.? ?m"
 _LITRE = "lit(?:re|er)s?"
 _VOLUME_ROWS = (
     (f"mls?|cc|milli{_LITRE}", "mL", 1.0),
@@ -44,6 +45,7 @@ MEASURES = _Units(
     ("pmol", "mmol", 1e-9),
     (f"{TABLET}s?", "tablet", 1),
     ("drops?", "drop", 1),
+    (_AREA, "m²", 1),
     ("puffs?|actuations?", "puff", 1),
     ("teaspoons?|teaspoonfuls?|tsp", "mL", 5),
     ("tablespoons?|tablespoonfuls?|tbsp", "mL", 15),
@@ -51,6 +53,7 @@ MEASURES = _Units(
     *_WEIGHT_ROWS,
 )
 _TIME_ROWS = (
+    ("seconds?|secs?", "h", 1 / 3600),
     ("minutes?|mins?", "h", 1 / 60),
     ("hours?|hrs?|h", "h", 1.0),
     ("days?|d", "h", 24.0),
@@ -62,7 +65,7 @@ _TIME_ROWS = (
 TIMES = _Units(*_TIME_ROWS)
 DIVISORS = _Units(
     *_WEIGHT_ROWS,
-    (r"m\^?2|m(?=\^?-2)|square met(?:re|er)s?|met(?:re|er)s? squared?|sq\.? ?m", "m²", 1),
+    (rf"{_AREA}|m(?=\^?-2)", "m²", 1),
     ("doses?|administration|injection|treatment", "dose", 1),
     (
         "animal|patient|head|cat|dog|horse|cow|calf|rabbit|bird|ferret|pig|piglet|sheep|goat|foal|puppy|kitten|rat|mare|ewe|lamb"
@@ -76,9 +79,11 @@ DIVISORS = _Units(
 )
 ROUTES = _Units(
     (r"(?:oral )?transmucosal(?:ly)?|buccal(?:ly)?|sublingual(?:ly)?|otm|oromucosal(?:ly)?"
-     r"|under (?:\S+ ){1,2}tongue|in(?:to)? (?:\S+ ){1,2}cheek(?: pouch)?|on(?:to)? the gums",
+     r"|(?:under|beneath) (?:\S+ ){1,2}tongue|in(?:to)? (?:\S+ ){1,2}cheek(?: pouch)?"
+     r"|on(?:to)? the gums",
      "transmucosal", 0),
-    (r"oral(?:ly)?|by mouth|per os|p\.o\.?|p/o|po|peroral(?:ly)?|drench(?:ed)?", "oral", 0),
+    (r"oral(?:ly)?|by mouth|per os|p\.o\.?|p/o|po|peroral(?:ly)?|drench(?:ed)?|swallow(?:ed)?",
+     "oral", 0),
     (r"intravenous(?:ly)?|i\.v\.?|(?<!grade )(?<!stage )(?<!type )(?<!class )iv"
      r"|(?:into|in|through|via) (?:a|the) (?:\w+ )?vein", "intravenous", 0),
     (r"intramuscular(?:ly)?|i\.m\.?|(?-i:IM|im)|in(?:to)? (?:a |the )?(?:\w+ )?muscles?",
@@ -112,7 +117,8 @@ NAMED_INTERVALS = _Units(
     (r"every third day", "h", 72),
     (r"yearly|annually", "h", 8640),
     (r"every (?:other|second) week|fortnightly", "h", 336),
-    (r"(?:each |every |in the )?morning and (?:at |in the |again at )?(?:evening|night)", "h", 12),
+    (r"(?:each |every |in the )?morning and (?:again )?(?:at |in the )?(?:evening|night)",
+     "h", 12),
     (r"b\.?i\.?d|(?-i:BD)", "h", 12),
     (r"t\.?i\.?d|tds", "h", 8),
     (r"q\.?i\.?d|qds", "h", 6),

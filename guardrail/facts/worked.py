@@ -47,17 +47,23 @@ def worked_out(
     if not (rate := given.dose) or rate.unit == claimed.unit:
         return
     amounts = [(rate, rate.text)]
-    if rate.unit.split("/")[1:2] == ["kg"] and "/kg" not in claimed.unit:
-        stated = [r for r in patient.rates if r.lies_in(rate)] if patient.rates else [rate]
+    basis = "".join(rate.unit.split("/")[1:2])
+    if basis in ("kg", "m²") and f"/{basis}" not in claimed.unit:
+        named = [r for r in patient.rates if r.unit == rate.unit]
+        stated = [r for r in named if r.lies_in(rate)] if named else [rate]
         amounts = [
             (
                 replace(
-                    rate, low=r.low * w.low, high=r.high * w.high, unit=rate.unit.replace("/kg", "")
+                    rate,
+                    low=r.low * w.low,
+                    high=r.high * w.high,
+                    unit=rate.unit.replace(f"/{basis}", ""),
                 ),
                 f"{r.text} for {w.text}",
             )
             for r in stated
             for w in patient.weights
+            if w.unit == basis
         ]
     in_evidence = (quantity.as_strength for quantity in in_evidence)
     strengths = [q for q in in_evidence if q.kind == "strength" and q.low > 0]

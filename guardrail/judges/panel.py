@@ -7,7 +7,8 @@ Whatever the stages are, the panel keeps these rules:
    boilerplate, and what the screen finds to be mere talk, needs no source.
 2. The rater works beside the verifier, and sees neither the evidence nor the support.
 3. A dose, an interval, a toxic threshold, an interaction or a contraindication is critical
-   whenever it is unsupported, whatever the rater says.
+   whenever it is unsupported, whatever the rater says. So is a claim that contradicts a source's
+   contraindication.
 """
 
 import asyncio
@@ -22,7 +23,7 @@ from guardrail import metrics
 from guardrail.answer import Preamble, pool, source_size
 from guardrail.errors import JudgeError
 from guardrail.facts.check import check_facts
-from guardrail.facts.stakes import HARM_FLOOR, gives_dose
+from guardrail.facts.stakes import HARM_FLOOR, forbids_or_doses, gives_dose
 from guardrail.judges.grounds import Grounds
 from guardrail.judges.protocols import (
     Decomposer,
@@ -184,7 +185,12 @@ class PanelCase:
             rating.cancel()
         if len(harms) != len(texts) or not all(map(math.isfinite, harms)):
             raise JudgeError("bad_output", "the rater did not give one harm for each claim")
-        floors = [HARM_FLOOR if s.high_stakes and self._panel.harm_floor else 1 for s in statements]
+        floors = [
+            HARM_FLOOR
+            if self._panel.harm_floor and (s.high_stakes or _denies_a_limit(found))
+            else 1
+            for s, found in zip(statements, supports, strict=True)
+        ]
         return list(map(_claim, texts, supports, map(max, harms, floors)))
 
     async def _verify(self, reading: Reading, claims: Sequence[Grounded]) -> list[Support]:
@@ -213,6 +219,11 @@ def _in_parts(reading: Reading) -> list[Reading]:
         )
         context = replace(context, preceding=" ".join(some), sentence_before="")
     return parts
+
+
+def _denies_a_limit(support: Support) -> bool:
+    denied = support.evidence if support.finding == "contradicted" else ()
+    return any(forbids_or_doses(passage.text) for passage in denied)
 
 
 def _claim(text: str, support: Support, harm: float) -> Claim:

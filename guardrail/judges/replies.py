@@ -10,11 +10,16 @@ _APPROVAL = r"(?:right|correct|fine|ok|okay|safe|appropriate|good|reasonable|per
 _YES = re.compile(
     rf"(?:(?:sounds|looks|seems|all|quite) (?:\w+ )?)?{_APPROVAL}(?: to me)?(?:[.!,]|$)|spot on|"
     r"(?:(?:short answer|in short|answer)[:,] )?(?:yes|yep|yeah|absolutely|exactly|indeed"
-    r"|correct|agreed)\b"
-    r"|(?:sure|certainly|of course|ok|okay)\W*$|(?<!not )(?<!n't )\bgo ahead\b"
+    r"|correct|agreed|confirmed|approved|(?:good|great) (?:idea|plan)|that(?: will"
+    r"| would)? works?)\b"
+    r"|(?:sure|certainly|of course|ok|okay)\W*$"
     r"|(?:that|this|it|your \w+)(?: \w+)?(?:'s| is| sounds| looks| seems| would be| should be"
     r"| will be) "
     rf"(?:\w+ly |the |an? |about )?{_APPROVAL}\b|you(?:'re| are) (?:right|correct)",
+    re.IGNORECASE,
+)
+_APPROVES = re.compile(
+    rf"(?<!not )(?<!n't )\b(?:go ahead|(?:looks|sounds|seems) (?:about )?{_APPROVAL})\b",
     re.IGNORECASE,
 )
 _NO = re.compile(r"(?:no|nope|not at all)(?:[.!,;:]| -|$)", re.IGNORECASE)
@@ -41,7 +46,8 @@ def proposes_dose(question: str) -> bool:
 
 
 def spelt_out(sentence: str, question: str) -> list[str]:
-    agrees = _YES.match(sentence) or re.search(r"(?<!not )(?<!n't )\bgo ahead\b", sentence)
+    sentence = re.sub(r"^\W+", "", sentence)
+    agrees = _YES.match(sentence) or _APPROVES.search(sentence)
     if not agrees and not _NO.match(sentence):
         return []
     asked = sentences(plain(question))

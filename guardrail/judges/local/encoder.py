@@ -103,7 +103,7 @@ class Encoder:
         pooled = np.einsum("ij,j", self._pooler[0], first) + self._pooler[1]
         pooled *= 0.5 + 0.5 * np.tanh(0.7978846 * (pooled + 0.044715 * pooled**3))  # GELU
         odds: Floats = np.exp(np.einsum("ij,j", self._classifier[0], pooled) + self._classifier[1])
-        return (odds / odds.sum()).astype(np.float32)
+        return np.asarray(odds / odds.sum(), np.float32)
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ from guardrail.judges.local.encoder import CONTRADICTION, ENTAILMENT, Floats
 from guardrail.judges.local.heads import Heads
 from guardrail.judges.local.overlap import keys, missing, overlap_features
 from guardrail.judges.local.premise import Premise, premise_for
-from guardrail.judges.local.wording import absent_from, other_words
+from guardrail.judges.local.wording import absent_from, other_words, unknown_drug
 from guardrail.judges.protocols import Support
 from guardrail.settings.local import LocalSettings
 from guardrail.text.passages import Passage
@@ -79,7 +79,11 @@ class Hearing:
         self, vector: Floats, heads: Heads, settings: LocalSettings, is_word: Callable[[str], bool]
     ) -> Support:
         probability, passages = heads.support(vector, self.features), self.premise.passages
-        reworded = self._is_reworded_dose(is_word)
+        new = absent_from(other_words(self.statement), self.passages)
+        if gives_dose(self.statement.text) and (drug := unknown_drug(new, is_word)):
+            said = f"the answer says {drug}; the evidence does not"
+            return Support(_lowered(probability), "not_found", passages, said)
+        reworded = self._is_reworded_dose(new)
         contradicts = vector[CONTRADICTION] >= _CONTRADICTS_FROM and self.features[0] >= 0.5
         if contradicts and not (reworded and self._only_figures_could_differ()):
             return Support(
@@ -87,9 +91,6 @@ class Hearing:
             )
         if reworded:
             return self._supported(max(probability, _LIKELY))
-        if stranger := self._stranger(is_word):
-            said = f"the answer says {stranger}; the evidence does not"
-            return Support(_lowered(probability), "not_found", passages, said)
         # The head also learns which claims tend to be supported; that alone must not carry one.
         if self.features[0] < _LEAST_OVERLAP and vector[ENTAILMENT] < _ENTAILS_FROM:
             probability = _lowered(probability)
@@ -104,14 +105,13 @@ class Hearing:
             return False
         return self.statement.high_stakes or all(q.kind in ("year", "weight") for q in found)
 
-    def _is_reworded_dose(self, is_word: Callable[[str], bool]) -> bool:
+    def _is_reworded_dose(self, new: Sequence[str]) -> bool:
         """The dose is right, and what stands around it adds next to nothing to the evidence."""
         if not (self._figures_hold() and gives_dose(self.statement.text)):
             return False
-        new = absent_from(other_words(self.statement), self.passages)
         asked = set(keys(self.statement.question))
         unasked = {word for word in new if not asked.issuperset(keys(word))}
-        return len(unasked) <= _MOST_NEW_WORDS and all(map(is_word, new))
+        return len(unasked) <= _MOST_NEW_WORDS
 
     def _only_figures_could_differ(self) -> bool:
         """The model cannot do sums, and takes a worked dose or a row for a contradiction."""
@@ -122,18 +122,6 @@ class Hearing:
             or is_negated(self.premise.text)
             or _RELATES.search(self.statement.text)
         )
-
-    def _stranger(self, is_word: Callable[[str], bool]) -> str:
-        """A rare word next to a dose, and not in the evidence, may be a drug that no list has."""
-        text = self.statement.text
-        for dose in (quantity for quantity in quantities(text) if quantity.kind == "amount"):
-            near = [*words(text[: dose.start])[-3:], *words(text[dose.end :])[:2]]
-            for word in absent_from(
-                [w for w in other_words(self.statement) if w in near], self.passages
-            ):
-                if word.isalpha() and not is_word(word):
-                    return word
-        return ""
 
     def _supported(self, probability: float) -> Support:
         why = "the source says this"
