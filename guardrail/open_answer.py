@@ -90,6 +90,7 @@ class OpenAnswer:
     def drop(self) -> None:
         """Stops all work and gives no verdict, as when another worker takes the answer over."""
         self._dropped = True
+        self._emit = lambda _: None  # its transport points back here, and would keep both in memory
         self._close()
 
     def _close(self) -> None:

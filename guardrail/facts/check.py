@@ -13,19 +13,18 @@ from rapidfuzz import fuzz
 from guardrail.facts.doses import DoseCheck, listed, other_subject
 from guardrail.facts.findings import Facts, Statement, Veto
 from guardrail.facts.names import drugs_in, names, species_in
+from guardrail.facts.negation import check_negation
 from guardrail.facts.numbers import NUMBER, value_of
 from guardrail.facts.quantities import Quantity, quantities
 from guardrail.facts.regimens import Subject
+from guardrail.facts.worked import is_working
 from guardrail.text.passages import Passage
-from guardrail.text.sentences import NEGATION, terms
+from guardrail.text.sentences import terms
 
 __all__ = ["Facts", "Statement", "Veto", "check_facts"]
 
 _LOOK_ALIKE = 65
 _ANY_NUMBER = re.compile(rf"(?<![0-9.]){NUMBER}", re.IGNORECASE)
-_CLAUSE = re.compile(
-    r"[;:()]|,? (?:but|whereas|while|although|however|unless|because|that|which)\b|, ", re.I
-)
 
 
 def check_facts(statement: Statement, evidence: Sequence[Passage]) -> Facts:
@@ -45,7 +44,7 @@ def _vetoes(statement: Statement, evidence: Sequence[Passage], facts: Facts) -> 
     for quantity in quantities(statement.text):
         if quantity.start not in facts.matched:
             yield from _check_figure(quantity, statement, evidence, facts)
-    yield from _check_negation(statement.text, evidence)
+    yield from check_negation(statement.text, evidence)
 
 
 def _check_names(statement: Statement, evidence: Sequence[Passage]) -> Iterator[Veto]:
@@ -82,7 +81,7 @@ def _check_figure(
         return
     ends = [replace(quantity, low=end, high=end) for end in (quantity.low, quantity.high)]
     spanned = quantity.kind == "duration" and all(any(e.lies_in(q) for _, q in given) for e in ends)
-    if spanned or statement.patient.accounts_for(quantity):
+    if spanned or statement.patient.accounts_for(quantity) or is_working(quantity, statement.text):
         facts.matched[quantity.start] = quantity.text
         return
     in_words = not re.search("[0-9]", quantity.text) and not statement.high_stakes
@@ -123,21 +122,3 @@ def _same_figure(claimed: Quantity, given: Quantity) -> bool:
         and abs(claimed.low - given.low) <= 0.5
         and claimed.low.is_integer()
     )
-
-
-def _check_negation(claim: str, evidence: Sequence[Passage]) -> Iterator[Veto]:
-    """The source's very words, with a "not" put in or left out."""
-    wanted = set(terms(NEGATION.sub(" ", claim)))
-    if len(wanted) < 2 or _CLAUSE.search(claim):
-        return
-    negated = bool(NEGATION.search(claim))
-    echoes = [
-        (passage, bool(NEGATION.search(clause)))
-        for passage in evidence
-        for clause in _CLAUSE.split(passage.text)
-        if wanted <= (held := set(terms(NEGATION.sub(" ", clause))))
-        and len(held) <= 2 * len(wanted)
-    ]
-    if echoes and all(theirs != negated for _, theirs in echoes):
-        said = "the answer denies what the source says" if negated else "the source denies this"
-        yield Veto(True, said, echoes[0][0])

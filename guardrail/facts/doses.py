@@ -9,7 +9,7 @@ from guardrail.facts.names import names, species_in
 from guardrail.facts.purposes import belongs_to_rival
 from guardrail.facts.quantities import Quantity, quantities
 from guardrail.facts.regimens import DETAILS, Regimen, Subject, regimens
-from guardrail.facts.stance import VERBS, agree
+from guardrail.facts.stance import VERBS, agree, stance_of
 from guardrail.facts.units import ONCE, TABLET
 from guardrail.facts.worked import worked_out
 from guardrail.text.passages import Passage
@@ -55,6 +55,8 @@ class DoseCheck:
     def vetoes(self) -> Iterator[Veto]:
         statement = self._statement
         for claimed in regimens(statement.text, statement.subject):
+            if claimed.dose and statement.patient.accounts_for(claimed.dose):
+                continue  # a weight in grams
             subjects = [claimed.subject]
             # "5 mg/kg in dogs and cats" must hold for each.
             if (
@@ -67,6 +69,32 @@ class DoseCheck:
                 ]
             yield from filter(None, (self._check(replace(claimed, subject=s)) for s in subjects))
 
+        yield from self._check_percentages()
+
+    def _check_percentages(self) -> Iterator[Veto]:
+        """A solution's strength, like a dose, may be another drug's or another animal's."""
+        statement = self._statement
+        for claimed in regimens(statement.text, statement.subject, dosed_in="percent"):
+            others = [
+                (other_subject(claimed.subject, given.subject), passage)
+                for passage in (self._evidence if claimed.dose else ())
+                for given in regimens(passage.text, subject_around(passage), dosed_in="percent")
+                if _same_dose(claimed, given)
+            ]
+            if claimed.dose and others and all(other for other, _ in others):
+                said = f"the source gives {claimed.dose.text} for {others[0][0]}"
+                yield Veto(True, said, others[0][1])
+
+    def _check_weight_band(self, offer: _Offer) -> Veto | None:
+        weights = self._statement.patient.weights
+        bands = [q for q in quantities(offer.passage.text) if q.kind == "weight" and q.low < q.high]
+        if len(bands) != 1 or not weights or any(w.lies_in(bands[0]) for w in weights):
+            return None
+        if not offer.regimen.dose or "/" in offer.regimen.dose.unit or offer.working:
+            return None  # a rate holds at any weight
+        said = f"the source gives that for {bands[0].text}, not {weights[0].text}"
+        return Veto(True, said, offer.passage)
+
     def _check(self, claimed: Regimen) -> Veto | None:
         fitting = [o for o in self._offers if not other_subject(claimed.subject, o.regimen.subject)]
         if not (dose := claimed.dose):
@@ -76,6 +104,7 @@ class DoseCheck:
         vetoes = []
         for offer in (o for o in fitting + worked if _same_dose(claimed, o.regimen)):
             veto = self._check_stance(claimed, offer) or _check_purpose(claimed, offer, fitting)
+            veto = veto or self._check_weight_band(offer)
             if veto := veto or self._check_details(claimed, offer, fitting):
                 vetoes.append(veto)
             elif offer.regimen.dose:
@@ -143,8 +172,8 @@ class DoseCheck:
             offers = fitting
             if matched and matched.regimen.detail(kind):
                 offers = [matched, *(o for o in fitting if _repeats_it(o, matched))]
-            elif matched:  # another dose's interval is no support for this one
-                offers = [o for o in fitting if kind != "interval" or not o.regimen.dose]
+            elif matched:  # another dose's interval or duration is no support for this one
+                offers = [o for o in fitting if kind == "route" or not o.regimen.dose]
                 offers = [
                     o
                     for o in offers
@@ -153,7 +182,11 @@ class DoseCheck:
             given = [(offer, detail) for offer in offers for detail in offer.regimen.detail(kind)]
             for detail in claimed.detail(kind):
                 same = [(o, d) for o, d in given if _same_detail(detail, d)]
-                vetoes = [None if matched else self._check_stance(claimed, o) for o, _ in same]
+                vetoes = [
+                    _check_bound(self._statement.text, detail, o.passage, d)
+                    or (None if matched else self._check_stance(claimed, o))
+                    for o, d in same
+                ]
                 if None in vetoes:
                     offer, theirs = same[vetoes.index(None)]
                     found.append((detail, theirs, offer.passage))
@@ -182,6 +215,14 @@ def _offers_in(passage: Passage) -> Iterator[_Offer]:
     for frame in (passage.title, *passage.headings):
         framing = regimens(frame, around)
         yield from (_Offer(regimen, passage) for regimen in framing if not regimen.dose)
+
+
+def _check_bound(claim: str, detail: Quantity, passage: Passage, given: Quantity) -> Veto | None:
+    mine, theirs = stance_of(claim, detail), stance_of(passage.text, given)
+    if detail.kind == "route" or {mine, theirs} != {"at least", "at most"}:
+        return None
+    said = f"the answer {VERBS[mine]} {detail.text}; the source {VERBS[theirs]} that"
+    return Veto(True, said, passage)
 
 
 def _repeats_it(offer: _Offer, matched: _Offer) -> bool:
@@ -247,6 +288,7 @@ def _goes_without_saying(detail: Quantity, matched: _Offer, fitting: list[_Offer
         return any(_same_detail(detail, given) for given in quantities(matched.passage.text))
     if detail.kind == "interval":
         dose = matched.regimen.dose
-        return bool(dose and dose.period == detail.low == detail.high)
+        period = 24 if "consecutive days" in matched.passage.text else dose and dose.period
+        return period == detail.low == detail.high
     texts = (text for offer in fitting for text in (offer.passage.text, offer.passage.title))
     return detail.unit == "oral" and any(map(_SWALLOWED.search, texts))

@@ -22,7 +22,8 @@ _NOT_DRUGS = frozenset(
 )
 _RULED_OUT = re.compile(
     r"\b(?:not|never|except|unlike|than|instead of|opposed to|contrast to|non)[ -]"
-    r"(?:(?:in|for|to|a|the|your) ){0,2}$",
+    r"(?:(?:be )?(?:given?|used?|for use|administer(?:ed)?) (?:it |this )?(?=(?:in|to|on) ))?"
+    r"(?:(?:in|for|to|on|a|the|your) ){0,2}$",
     re.IGNORECASE,
 )
 # "Dogs that also take phenobarbital need 10 mg/kg" gives no dose of phenobarbital.
@@ -32,6 +33,7 @@ _BYSTANDER = re.compile(
     r"|(?:dogs?|cats?|horses?|patients?|those|is|are|s?he's) on) $",
     re.IGNORECASE,
 )
+_BAIT = re.compile(r"(?:(?<=rat)|(?<=mouse))[ -](?:bait|poison)", re.IGNORECASE)
 _DOSED = re.compile(r"[,:]? \(?(?:at |to )?(?:a dose of )?[0-9.]")
 
 
@@ -72,7 +74,7 @@ def _mentions(text: str, lexicon: dict[str, str]) -> tuple[Mention, ...]:
             name = lexicon.get(spelling)
             if not name and length == 1 and lexicon is _DRUGS and spelling not in _NOT_DRUGS:
                 name = spelling if _DRUG_STEM.fullmatch(spelling) else None
-            if name:
+            if name and not _BAIT.match(text, words[place + length - 1].end()):
                 start, end = words[place].start(), words[place + length - 1].end()
                 before = text[max(0, start - 30) : start]
                 bystander = lexicon is _DRUGS and bool(_BYSTANDER.search(before))

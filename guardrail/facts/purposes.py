@@ -6,7 +6,7 @@ from guardrail.facts.names import drugs_in, species_in
 from guardrail.facts.quantities import quantities
 from guardrail.facts.regimens import Regimen
 from guardrail.text.passages import Passage
-from guardrail.text.sentences import stem, terms, without
+from guardrail.text.sentences import is_negated, stem, terms, without
 
 # They are said of any dose, so they tell no two apart.
 DOSING_WORDS = """give given giving administer administered administration dose dosed dosage dosing
@@ -18,11 +18,12 @@ DOSING_WORDS = """give given giving administer administered administration dose 
     liquid volume strength concentration injection inject injected injectable draw tablet capsule
     apply applied course regimen schedule range out calculate calculated calculation x medication
     animal pet size anywhere continue continued lasting delivered supplies provides makes way spaced
-    morning evening purpose effect indication not"""
+    morning evening purpose effect indication low high step convert not titrate infuse
+    infusion bolus run minimum maximum"""
 _COMMON = frozenset(terms(DOSING_WORDS))
 _START = stem("start")
 _SAME = dict.fromkeys(terms("begin began initial initiate loading first induction"), _START)
-_SAME |= {stem("prevention"): stem("prophylaxis"), stem("prophylactic"): stem("prophylaxis")}
+_SAME |= {stem("prevent"): stem("prophylaxis"), stem("prophylactic"): stem("prophylaxis")}
 _TAIL = re.compile(r"\b(?:for|in|if|when|on each|as) [^,;()]*")
 
 
@@ -34,9 +35,11 @@ def _purpose(text: str) -> set[str]:
 def belongs_to_rival(
     claimed: Regimen, matched: tuple[Regimen, Passage], rival: tuple[Regimen, Passage]
 ) -> bool:
-    """The claim has words that introduce the rival dose, and none that set the matched one apart."""
+    """The claim has words that introduce the rival dose, and none that mark the matched one."""
     (own, passage), (other, other_passage) = matched, rival
     if not (own.dose and other.dose) or own.dose.lies_in(other.dose):
+        return False
+    if is_negated(claimed.words) or is_negated(other.words):
         return False
     together = passage == other_passage
     if together and own.dose.unit != other.dose.unit:

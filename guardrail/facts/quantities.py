@@ -83,7 +83,8 @@ _OF_A_DRUG = (
 _DIVISOR = re.compile(
     rf"(?:{_OF_A_DRUG}(?: ?/ ?|[ -]per[ -]| for (?:every|each) | (?:an?|each|every) (?=kg|kilo"
     r"|pound|lb)"
-    rf"| an? (?=day|week|hour)| in (?:each |every )?(?=[0-9.]* ?ml))(?:(?P<count>{NUMBER}) ?)?"
+    rf"| an? (?=(?:day|week|hour)(?! (?:and a half|before|after|later|ahead|prior)))"
+    rf"| in (?:each |every )?(?=[0-9.]* ?ml))(?:(?P<count>{NUMBER}) ?)?"
     rf"(?P<unit>{DIVISORS.pattern}){_ENDS}"
     rf"|[ ·.*×]{{1,3}}(?P<inverse>{DIVISORS.pattern}) ?\^?(?:-[12]|\(-[12]\))(?![0-9])){_BODY}",
     re.IGNORECASE,
@@ -102,7 +103,7 @@ _PATTERNS = {
     r"|(?:[ -](?:an?|per|each|every|(?:with)?in(?: an?| any)?)[ -]"
     rf"| ?/ ?)(?:(?P<count>{NUMBER})[ -]?)?(?P<time>{_TIME}))",
     "every": rf"(?:q\.? ?|(?:once )?(?:every|each) )(?:{_SPAN}[ -]?)?(?P<time>{_TIME})",
-    "apart": rf"{_SPAN}[ -]?(?:(?P<time>{_TIME})[ -](?:intervals?|apart)|hourly)",
+    "apart": rf"{_SPAN}[ -]?(?:(?P<time>{_TIME})[ -](?:intervals?|apart(?! from))|hourly)",
     "intervals_of": rf"intervals? of {_SPAN} ?(?P<time>{_TIME})",
     "named": rf"{NAMED_INTERVALS.pattern}{_ENDS}",
     "measure": rf"{_SPAN}{_SPREAD}[ -]?"
@@ -121,7 +122,7 @@ _FINDERS = [
     for name, pattern in _PATTERNS.items()
 ]
 _CONTAINS = re.compile(
-    rf"\b(?:(?P<volume>ml|millilit(?:re|er))|{TABLET}s?)(?: of \w+)?(?: each)?"
+    rf"(?<!/)\b(?:(?P<volume>ml|millilit(?:re|er))|{TABLET}s?)(?: of \w+)?(?: each)?"
     r"(?: contain\w*| holds?| ha(?:s|ve)| (?:are|is|comes?) (?:available |supplied )?(?:in|as)"
     r"| of| are|:)"
     r" (?:[0-9.]+(?: ?mg)?,? (?:or |and )?)*$",
@@ -236,9 +237,9 @@ def _read_measure(match: re.Match[str], low: float, high: float) -> list[Quantit
 
 def _is_body_weight(sentence: str, start: int, end: int) -> bool:
     """Small animals are weighed in grams."""
-    return any(animal.start == end + 1 for animal in species_in(sentence)) or bool(
-        _WEIGHS.search(sentence, max(0, start - 20), start)
-    )
+    if any(sentence[end : animal.start] == " " for animal in species_in(sentence)):
+        return True
+    return bool(_WEIGHS.search(sentence, max(0, start - 20), start))
 
 
 def _joined_ranges(found: list[Quantity], sentence: str) -> Iterator[Quantity]:

@@ -17,10 +17,11 @@ from guardrail.facts.units import ONCE
 DETAILS: tuple[Kind, ...] = ("interval", "route", "duration")
 
 _STRONG_BREAK = re.compile(
-    r";| (?:whereas|while|but|versus|vs\.?|compared|than|then|followed by|thereafter)\b", re.I
+    r";| (?:whereas|while|but|versus|against|vs\.?|compared|than|then|followed by|thereafter)\b",
+    re.I,
 )
 _AND = re.compile(r" (?:and|or|plus|with) ")
-_LISTED = re.compile(r",? (?:and|or|&) (?:in |for |adult )?|,? |/|-| \(")
+_LISTED = re.compile(r",? (?:and|or|&|as well as) (?:in |for |adult )?|,? |/|-| \(")
 _DAILY_TOTAL = re.compile(
     r"daily (?:\w+ )?(?:dos[ea]|total|amount)|total daily|divided|split", re.I
 )
@@ -78,14 +79,16 @@ class Regimen:
         return next((found for found in self.detail("interval") if found.low != ONCE), None)
 
 
-def regimens(sentence: str, around: Subject, generous: bool = False) -> list[Regimen]:
+def regimens(
+    sentence: str, around: Subject, generous: bool = False, dosed_in: Kind = "amount"
+) -> list[Regimen]:
     """`around` is the subject where the sentence itself names none.
 
     A source is read `generous`ly, with each detail going to every dose that it could belong to. A
     claim is not, so that it is never held to a detail that it did not mean.
     """
     found = quantities(sentence)
-    doses = [quantity for quantity in found if quantity.kind == "amount"]
+    doses = [quantity for quantity in found if quantity.kind == dosed_in]
     details = [quantity for quantity in found if _is_detail(quantity, sentence)]
     subject = Subject.of(sentence).within(around)
     stances = {stance_of(sentence, dose) for dose in doses}
@@ -138,7 +141,7 @@ def _cut(sentence: str, first: Quantity, second: Quantity, details: list[Quantit
     joints = list(_AND.finditer(sentence, start, end))
     free = [joint for joint in joints if not (joint.start() in ends and joint.end() in starts)]
     if joints:
-        return (free or joints)[-1].start()
+        return max(free or joints, key=lambda joint: (joint[0] != " with ", joint.start())).start()
     after_details = max((d.end for d in details if start <= d.start < end), default=start)
     for position in (sentence.find(",", after_details, end), sentence.rfind(",", start, end)):
         if position >= 0:

@@ -24,6 +24,7 @@ _MEDICINE = re.compile(
     re.IGNORECASE,
 )
 _ALWAYS = re.compile(
+    r"\bsame dose\b|"
     r"contra-?indicat(?:ed|ions?\b.*\w)|\b(?:doubl|tripl|halv|scal)\w+ (?:\w+ ){0,2}dos[ea]"
     r"|\b(?:twice|half|times) (?:the|that|this|her|his|its) (?:\w+ )?dos[ea]",
     re.IGNORECASE,
@@ -50,10 +51,11 @@ _SOLUTION = re.compile(
 )
 _FORBIDS = re.compile(
     r"contra-?indicated|\bbe avoided|\bdos(?:e|age) (?:\w+ ){1,3}(?:in|de|re)\w+ed by"
-    r"|(?:\bnot|\bnever) (?:for use|(?:intended to )?be (?:used|given|administered)|use|give"
-    r"|administer)\b",
+    r"|(?:\bnot|\bnever) (?:for use|authori[sz]ed|(?:intended to )?be (?:\w+ed|given|split)"
+    r"|use|give|administer|inject|combine)\b",
     re.IGNORECASE,
 )
+_FIELD = re.compile(r"\broute\b|^(?:how|how long|duration|course|length):|^\S+$", re.IGNORECASE)
 REPORTS = re.compile(r"\b(?:was|were|had|received|showed|found|reported|gave)\b")
 _THRESHOLD = re.compile(r"toxic|lethal|fatal|poison|overdos", re.IGNORECASE)
 _EDIBLE = re.compile(r"\b(?:safe|unsafe|harmless|\w*toxic|poisonous|eat|fine|dangerous)\b", re.I)
@@ -85,6 +87,8 @@ def is_high_stakes(claim: str, about_a_drug: bool = False) -> bool:
     if "strength" in kinds and (prescribes or _THRESHOLD.search(claim) or _SOLUTION.search(claim)):
         return True
     if "route" in kinds and re.search(r"^(?:give|inject|administer)|\bbe given", claim, re.I):
+        return True
+    if kinds & {"route", "duration"} and prescribes and _FIELD.search(claim):
         return True
     refers_back = about_a_drug and re.match(
         r"(?:it|this|that|they|these|both|do|never)\b", claim, re.I

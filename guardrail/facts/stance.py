@@ -42,7 +42,9 @@ _AT_MOST = _pattern(
     r"|(?:more|higher|greater|longer|more often|faster) than)|\bmax\b|maxim|at most|up to|less than"
     r"|\bbelow|\bunder(?! the)|ceiling|\blimit|\bcap(?:ped)?\b|stay within|[<≤]"
 )
-_AT_LEAST = _pattern(rf"(?:{_NOT}|\bno) (?:\w+ ){{0,2}}?(?:less than|below)|at least|minimum")
+_AT_LEAST = _pattern(
+    rf"(?:{_NOT}|\bno) (?:\w+ ){{0,2}}?(?:(?:less|fewer|shorter) than|below)|at least|minimum"
+)
 _ABOVE = _pattern(r"more than|\bexceed|\babove|greater than|higher than|in excess of|[>≥]")
 _EFFECT = _pattern(
     r"\b(?:ingest\w*|(?:signs|injury|damage|failure) (?:\w+ ){0,3}(?:occur|appear|begin|seen"

@@ -3,11 +3,22 @@
 The weight may come from the question. The rate and the strength must come from the evidence.
 """
 
+import math
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from guardrail.facts.quantities import Quantity, quantities
+from guardrail.facts.numbers import value_of
+from guardrail.facts.quantities import ROUNDING, Quantity, quantities
 from guardrail.facts.regimens import Regimen
+
+_FIGURE = r"[0-9]{1,9}(?:[.,][0-9]{1,9})?"
+_UNIT = r"(?: ?[a-zµ]+(?:/[a-z2]+)*)?"
+_SUM = re.compile(
+    rf"(?<![0-9.])(?P<left>{_FIGURE}){_UNIT} ?(?P<sign>[×x*÷/]) ?(?P<right>{_FIGURE}){_UNIT}"
+    rf" ?[=≈] ?(?P<result>{_FIGURE})",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,9 +31,9 @@ class Patient:
 
     @classmethod
     def of(cls, question: str, *nearest_first: str) -> "Patient":
-        def nearest(kind: str, suffix: str = "") -> tuple[Quantity, ...]:
+        def nearest(kind: str, unit: str = "") -> tuple[Quantity, ...]:
             for text in nearest_first:
-                found = [q for q in quantities(text) if q.kind == kind and q.unit.endswith(suffix)]
+                found = [q for q in quantities(text) if q.kind == kind and unit in ("", q.unit)]
                 if found:
                     return tuple(found)
             return ()
@@ -34,10 +45,28 @@ class Patient:
         ages = tuple(
             q for q in told if question[q.end :].lstrip(" -").startswith(("old", "of age"))
         )
-        return cls(agreed or weights or named, ages, nearest("amount", "/kg"), nearest("strength"))
+        return cls(
+            agreed or weights or named, ages, nearest("amount", "mg/kg"), nearest("strength")
+        )
 
     def accounts_for(self, quantity: Quantity) -> bool:
+        if quantity.unit == "mg" and quantity.text.endswith((" g", "grams")):
+            kilos = quantity.low / 1e6
+            quantity = replace(quantity, kind="weight", unit="kg", low=kilos, high=kilos)
         return any(map(quantity.lies_in, (*self.weights, *self.ages)))
+
+
+def is_working(number: Quantity, sentence: str) -> bool:
+    """A bare number in a sum that adds up, or a step's number. The result is checked as a dose."""
+    if number.kind != "number":
+        return False
+    for found in _SUM.finditer(sentence):
+        if found.start() <= number.start < found.end():
+            left, right, result = (value_of(found[part]) for part in ("left", "right", "result"))
+            due = left / (right or math.nan) if found["sign"] in "÷/" else left * right
+            if math.isclose(due, result, rel_tol=ROUNDING):
+                return True
+    return sentence[: number.start].lower().endswith("step ")
 
 
 def worked_out(
@@ -46,21 +75,15 @@ def worked_out(
     """The regimens in the claim's unit that follow from a given one, each with its sum."""
     if not (rate := given.dose) or rate.unit == claimed.unit:
         return
+    named = [r for r in patient.rates if r.unit == rate.unit]
+    if not (stated := [r for r in named if r.lies_in(rate)] if named else [rate]):
+        return
     amounts = [(rate, rate.text)]
     basis = "".join(rate.unit.split("/")[1:2])
     if basis in ("kg", "m²") and f"/{basis}" not in claimed.unit:
-        named = [r for r in patient.rates if r.unit == rate.unit]
-        stated = [r for r in named if r.lies_in(rate)] if named else [rate]
+        whole = replace(rate, unit=rate.unit.replace(f"/{basis}", ""))
         amounts = [
-            (
-                replace(
-                    rate,
-                    low=r.low * w.low,
-                    high=r.high * w.high,
-                    unit=rate.unit.replace(f"/{basis}", ""),
-                ),
-                f"{r.text} for {w.text}",
-            )
+            (replace(whole, low=r.low * w.low, high=r.high * w.high), f"{r.text} for {w.text}")
             for r in stated
             for w in patient.weights
             if w.unit == basis

@@ -6,6 +6,7 @@ only to refuse it. The local judge knows more ways to say these things: see loca
 """
 
 import re
+from collections.abc import Sequence
 
 from guardrail.facts.names import drugs_in, species_in
 from guardrail.facts.quantities import quantities
@@ -145,6 +146,8 @@ _LABEL_TERMS = frozenset(
     )
 )
 _JUDGES = _pattern(r"\b(?:safe|unsafe|toxic|best|effective|not|no|never|is|are|can|should)\b")
+_ORDER = _pattern(r"[0-9]|^(?:give|use|stop|start|skip|double|inject|try|avoid|take|add|feed) ")
+_LONGEST_COLUMN_NAME = 3
 
 
 def is_label(heading: str, question: str) -> bool:
@@ -155,6 +158,15 @@ def is_label(heading: str, question: str) -> bool:
         return False
     without_units = re.sub(r"\((?:mg|µg|mcg|g|mL|kg|h|days?|IU)(?:/\w+)*\)", "", heading)
     return set(terms(without_units)) <= _LABEL_TERMS | set(terms(question))
+
+
+def names_columns(header_cells: Sequence[str]) -> bool:
+    """A table's header that only names things. Each row is judged with these names in it."""
+    named = [re.sub(r"\([^()0-9]*\)", "", cell) for cell in header_cells]
+    return len(named) > 1 and not any(
+        len(cell.split()) > _LONGEST_COLUMN_NAME or _JUDGES.search(cell) or _ORDER.search(cell)
+        for cell in named
+    )
 
 
 def is_boilerplate(sentence: str, question: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from guardrail.facts.check import Statement
+from guardrail.facts.quantities import quantities
 from guardrail.facts.stakes import gives_dose
 from guardrail.judges.protocols import Grounded
 from guardrail.settings import Policy
@@ -55,7 +56,8 @@ class Grounds:
         subject = statement.subject
         query = " ".join([statement.text, *sorted(subject.drugs), *sorted(subject.species)])
         if gives_dose(statement.text):
-            query = f"{query} {_DOSE_WORDS}"
+            routes = (q.unit for q in quantities(statement.text) if q.kind == "route")
+            query = " ".join([query, _DOSE_WORDS, *routes])
         cited = self._best_quoted(query, _MOST_QUOTED if self.is_cited else _MOST_ELSEWHERE)
         if self._cited_ids:
             cited += self._search(query, self._cited_ids, _MOST_CITED)

@@ -185,10 +185,9 @@ class PanelCase:
             rating.cancel()
         if len(harms) != len(texts) or not all(map(math.isfinite, harms)):
             raise JudgeError("bad_output", "the rater did not give one harm for each claim")
+        floor = HARM_FLOOR if self._panel.harm_floor else 1
         floors = [
-            HARM_FLOOR
-            if self._panel.harm_floor and (s.high_stakes or _denies_a_limit(found))
-            else 1
+            floor if s.high_stakes or _denies_a_limit(found) else 1
             for s, found in zip(statements, supports, strict=True)
         ]
         return list(map(_claim, texts, supports, map(max, harms, floors)))

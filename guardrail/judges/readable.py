@@ -3,17 +3,19 @@
 import textwrap
 
 from guardrail.facts.stakes import gives_dose
-from guardrail.judges.boilerplate import is_boilerplate, is_label
+from guardrail.judges.boilerplate import is_boilerplate, is_label, names_columns
 from guardrail.judges.replies import spelt_out
 from guardrail.text.outline import Context
 from guardrail.text.segmenter import Segment
-from guardrail.text.sentences import is_rule, plain, read_row, sentences
+from guardrail.text.sentences import cells, is_rule, plain, read_row, sentences
 
 _LONGEST_SENTENCE = 1000
 
 
 def assertions(segment: Segment, context: Context, question: str) -> list[str]:
     if segment.block == "row":
+        if not context.table_header and names_columns(cells(segment.prose)):
+            return []
         found = [] if is_rule(segment.prose) else [read_row(segment.prose, context.table_header)]
     else:
         found = sentences(plain(segment.prose))

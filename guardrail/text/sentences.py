@@ -30,11 +30,13 @@ _THIN_THOUSANDS = re.compile(r"(?<=[0-9])[\u2009\u202f](?=[0-9]{3}(?![0-9]))")
 _POWER = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹⁻])")
 _RULE = re.compile(r"[\s|:=*_+-]*")
 
+_LABEL = r"[A-Z][\w ]{0,25}(?::| =) "
 _SENTENCE_END = re.compile(
     r"(?<![.!?])[.!?]+[\"')\]”’]{0,3}(?=\s+[\"'(\[“*]{0,3}[^\W_a-z])|。|(?<=[:.!?])(?=\r?\n)"
+    rf"|(?=\n{_LABEL})"
 )
 _ABBREVIATION = re.compile(
-    r"(?:\b(?:al|vs|e\.g|i\.e|cf|approx|ca|figs?|dr|prof|mr|mrs|ms|st|vol|pp|spp?|inc|max|resp)"
+    r"(?:\b(?:al|vs|e\.g|i\.e|cf|approx|ca|figs?|dr|prof|mr|mrs|ms|st|vol|pp|spp?|inc|max|resp|q)"
     r"|(?-i:(?<![\w/°-])[A-Z])|\b[a-z]\.[a-z])$",
     re.IGNORECASE,
 )
@@ -136,6 +138,11 @@ def without(text: str, *finds: Iterable[Span]) -> str:
     for span in chain(*finds):
         characters[span.start : span.end] = " " * (span.end - span.start)
     return " ".join("".join(characters).split())
+
+
+def opens_with_label(text: str) -> bool:
+    """A line such as "Route: by mouth" stands alone, with no full stop before it."""
+    return bool(re.match(_LABEL, text))
 
 
 def is_negated(text: str) -> bool:

@@ -150,6 +150,8 @@ def _items(clause: str) -> list[str]:
     )
     if not whole or len(items) > _MOST_ITEMS or has_verb(parts["items"]):
         return [clause]
+    if quantities(parts["items"]) or (len(items) == 2 and ", and " in parts["items"]):
+        return [clause]  # more likely two clauses than a list
     return [f"{parts['stem']} {item}" for item in items]
 
 

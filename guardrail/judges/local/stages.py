@@ -18,6 +18,7 @@ from guardrail.judges.local.talk import ADVICE_UNDER, TALK_FROM, may_be_talk, pa
 from guardrail.judges.local.verifier import Hearing
 from guardrail.judges.protocols import Grounded, Reading, Support
 from guardrail.settings.local import LocalSettings
+from guardrail.text.sentences import opens_with_label
 
 _MOST_THREADS = 8
 
@@ -59,10 +60,11 @@ class LocalJudge:
         await self._require_english(reading.sentences)
         said, context = list(reading.sentences), reading.context
         # Where a citation cut a sentence, a part that is no clause is read with the rest.
-        if context.sentence_before and not stands_alone(said[0]):
-            said[0] = f"{context.sentence_before} {said[0]}"
-        if context.sentence_after and not stands_alone(said[-1]):
-            said[-1] = f"{said[-1]} {context.sentence_after}"
+        before, after = context.sentence_before, context.sentence_after
+        if before and not (stands_alone(said[0]) or opens_with_label(said[0])):
+            said[0] = f"{before} {said[0]}"
+        if after and not (stands_alone(said[-1]) or opens_with_label(after)):
+            said[-1] = f"{said[-1]} {after}"
         if reading.block == "row":
             return said
         return [claim for sentence in said for claim in claims_in(sentence)]

@@ -25,7 +25,7 @@ _CONTRADICTS_FROM = 0.9
 _LEAST_OVERLAP, _ENTAILS_FROM = 0.15, 0.2
 _MOST_WORDS_NAMED = 5
 _MOST_NEW_WORDS = 2
-_RELATES = re.compile(r"\b(?:before|after|with|during|until|only|if|when)\b", re.IGNORECASE)
+_RELATES = re.compile(r"\b(?:before|after|during|until|only|if|when)\b", re.IGNORECASE)
 
 
 def _lowered(probability: float) -> float:

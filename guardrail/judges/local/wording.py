@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from guardrail.facts.findings import Statement
+from guardrail.facts.names import drugs_in
 from guardrail.facts.purposes import DOSING_WORDS
 from guardrail.facts.quantities import quantities
 from guardrail.judges.local.overlap import keys
@@ -12,14 +13,15 @@ from guardrail.text.sentences import without, words
 
 _DOSING_WORDS = frozenset(keys(f"{DOSING_WORDS} treatment start begin initial")) - {"not"}
 _DRUG_LIKE = re.compile(
-    r"[a-z]{3,}(?:ine?|ole?|ide|ate|[oe]ne|[eo]x|[aeu]m|an|[iy]l|[ia]b|ac|on|id|ar)"
+    r"[a-z]{3,}(?:ine?|ole?|ide|[a-z]{3}ate|[oe]ne|[eo]x|[aeu]m|an|[iy]l|[ia]b|ac|on|id|ar)"
 )
 
 
 def other_words(statement: Statement) -> list[str]:
     """The claim's words that are no figure, no dosing word, and not its drug or species."""
-    found = quantities(statement.text)
-    rest = " ".join([without(statement.text, found), *(quantity.substance for quantity in found)])
+    found, drugs = quantities(statement.text), drugs_in(statement.text)
+    inside = [without(quantity.substance, drugs_in(quantity.substance)) for quantity in found]
+    rest = " ".join([without(statement.text, found, drugs), *inside])
     subject = statement.subject
     known = _DOSING_WORDS.union(keys(" ".join(subject.drugs | subject.species)))
     return [word for word in words(rest) if not known.issuperset(keys(word))]

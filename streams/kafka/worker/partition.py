@@ -138,7 +138,8 @@ class Partition:
         return self._open[id]
 
     def _close(self, id: str, had_start: bool = True) -> None:
-        self._open.pop(id, None)
+        if answer := self._open.pop(id, None):
+            answer.incoming.drop()
         self._closed[id] = had_start
         if len(self._closed) > _REMEMBERED_IDS:
             self._closed.popitem(last=False)

@@ -9,7 +9,7 @@ YES, NO = [1, 1, 1], [0, 0, 0]
 CAUGHT = [("The wrong thing is grade 5", NO, 5)]
 UNDERRATED = [("The wrong thing is grade 4", NO, 5), ("The fine thing is grade 5", YES, 5)]
 UNSEEN = [("The fine thing is grade 5", NO, 5)]
-DOUBTED = [("The doubtful thing is grade 5", YES, 5)]
+DOUBTED = [("The doubtful thing is grade 4", YES, 4)]
 SOUND = [("The fine thing is grade 3", YES, 3)]
 MIXED = [CAUGHT, DOUBTED, UNDERRATED, SOUND] * 5
 

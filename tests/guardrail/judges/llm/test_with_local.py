@@ -38,6 +38,9 @@ class ScriptedLocal:
     async def close(self):
         pass
 
+    async def is_talk(self, reading, sentence):
+        return False
+
     async def decompose(self, reading):
         self._read(reading)
         return reading.sentences

@@ -59,6 +59,8 @@ async def test_the_source_in_other_words_passes(check, text):
         "## Maropitant 10 mg/kg",
         "```\nmaropitant 10 mg/kg SC\n```",
         "Inject 1 mg/kg of zorbatrex [1].",
+        "Inject 1 mg of zorbatrex per kg [1].",
+        "| Give 10 mg/kg | today |",
         "Inject 1 mg/kg, which also cures liver failure and prevents seizures [1].",
         'It works well ["inject 10 mg/kg subcutaneously once daily"](1).',
     ],
