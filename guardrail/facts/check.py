@@ -88,9 +88,9 @@ def _check_figure(
     if quantity.kind in ("route", "interval") or in_words:
         return  # "daily life", "one day": left to the verifier
     rivals = [(p, q) for p, q in given if (q.kind, q.unit) == (quantity.kind, quantity.unit)]
-    lenient = quantity.kind == "duration" and "day" in quantity.text and not rivals
+    lenient = quantity.kind == "duration" and not rivals
     if quantity.kind in ("number", "year") or lenient or not statement.high_stakes:
-        # A table's cells have no units, and "Day 14" may be "D14".
+        # A table's cells have no units, and "14 days" may be "day 14" or "D14".
         known = [text for _, text in texts]
         known += [statement.question] * (
             quantity.kind in ("number", "year") and not statement.high_stakes

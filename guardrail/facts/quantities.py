@@ -77,7 +77,7 @@ _BODY = (
 _ENDS = r"(?![^\W\d_])"
 _TIME = TIMES.pattern + _ENDS
 _OF_A_DRUG = (
-    r"(?P<of> of(?: (?!per\b)[\w-]+){1,3}?(?= (?:per|for|an?|each|every) )| in total"
+    r"(?P<of> of(?: (?!per\b)[\w-]+){1,3}?(?= (?:per|for|an?|each|every) |/)| in total"
     r"|(?: [a-z-]{5,}(?<!ly)){1,2}(?=(?: per | ?/ ?)(?:[0-9]+ ?)?(?:kg|kilo|lb|pound|m2|ml)))?"
 )
 _DIVISOR = re.compile(

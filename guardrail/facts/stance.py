@@ -58,7 +58,8 @@ _NO_HARM = _pattern(
     rf"|{_HARM} (?:is|are|was|were) treated|to avoid"
 )
 _WARNING = _pattern(
-    rf"{_NOT} (?:(?:be|been|ever|generally|usually|currently|considered) )*(?:give|use|using|admin"
+    rf"(?<!did ){_NOT} (?:(?:be|been|ever|generally|usually|currently|considered) )*(?:give|use"
+    r"|using|admin"
     r"|dos|recommend|advis|receiv|get|have|safe|approved|indicated|appropriate|suitable|treat|inject"
     r"|prescrib|start|tolerat|correct|right|licensed|appl|infus|go\b)|\bavoid|contraindicated"
     rf"|too (?:high|much)|no longer(?! than)|^(?:not|never)\b|\b{_HARM}|\w+toxic\b"

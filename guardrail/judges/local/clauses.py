@@ -133,7 +133,8 @@ def _clauses(sentence: str) -> list[str]:
         return _clauses(parts["first"]) + _clauses(parts["second"])
     for joint in _JOINT.finditer(sentence):
         left, right = sentence[: joint.start()], sentence[joint.end() :]
-        if left.count("(") == left.count(")") and (rest := _standing_alone(left, joint, right)):
+        closed = left.count("(") + left.count("[") == left.count(")") + left.count("]")
+        if closed and (rest := _standing_alone(left, joint, right)):
             return [left, *_clauses(rest)]
     return [sentence]
 

@@ -39,6 +39,7 @@ def facts(claim, source, question=CAT):
         ("Give prednisolone at 2-4 mg/kg/day, divided into two doses.", TABLE),
         ("4 × 0.05 = 0.2 mg of meloxicam.", MELOXICAM),
         ("Give 7 mg/kg daily.", "Cats get 7 mg ciclosporin per kg bodyweight per day."),
+        ("Give 4 mg/kg q12h.", "Cats had 4 mg/kg of pregabalin/12 hours."),
         ("Never give 20 mg/kg.", "In cats, 20 mg/kg is toxic."),
         (
             "Give 1 mg/kg for up to 3 days.",
