@@ -10,14 +10,16 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz
 
-from guardrail.facts.doses import DoseCheck, listed, other_subject
+from guardrail.facts.doses import DoseCheck
 from guardrail.facts.findings import Facts, Statement, Veto
 from guardrail.facts.names import drugs_in, names, species_in
 from guardrail.facts.negation import check_negation
 from guardrail.facts.numbers import NUMBER, value_of
+from guardrail.facts.offers import listed, other_subject
+from guardrail.facts.prohibitions import check_prohibitions
 from guardrail.facts.quantities import Quantity, quantities
 from guardrail.facts.regimens import Subject
-from guardrail.facts.worked import is_working
+from guardrail.facts.worked import is_day_of_course, is_working
 from guardrail.text.passages import Passage
 from guardrail.text.sentences import terms
 
@@ -45,6 +47,7 @@ def _vetoes(statement: Statement, evidence: Sequence[Passage], facts: Facts) -> 
         if quantity.start not in facts.matched:
             yield from _check_figure(quantity, statement, evidence, facts)
     yield from check_negation(statement.text, evidence)
+    yield from check_prohibitions(statement, evidence)
 
 
 def _check_names(statement: Statement, evidence: Sequence[Passage]) -> Iterator[Veto]:
@@ -81,6 +84,7 @@ def _check_figure(
         return
     ends = [replace(quantity, low=end, high=end) for end in (quantity.low, quantity.high)]
     spanned = quantity.kind == "duration" and all(any(e.lies_in(q) for _, q in given) for e in ends)
+    spanned = spanned or is_day_of_course(quantity, statement.text, evidence)
     if spanned or statement.patient.accounts_for(quantity) or is_working(quantity, statement.text):
         facts.matched[quantity.start] = quantity.text
         return

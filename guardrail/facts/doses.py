@@ -2,68 +2,49 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from guardrail.facts.findings import Facts, Statement, Veto
 from guardrail.facts.names import names, species_in
+from guardrail.facts.offers import (
+    Offer,
+    goes_without_saying,
+    is_daily_amount,
+    most_specific,
+    offers_in,
+    other_subject,
+    same_detail,
+    same_dose,
+    subject_around,
+)
 from guardrail.facts.purposes import belongs_to_rival
 from guardrail.facts.quantities import Quantity, quantities
-from guardrail.facts.regimens import DETAILS, Regimen, Subject, regimens
+from guardrail.facts.regimens import DETAILS, EACH_DAY, Regimen, Subject, regimens
 from guardrail.facts.stance import VERBS, agree, stance_of
-from guardrail.facts.units import ONCE, TABLET
 from guardrail.facts.worked import worked_out
 from guardrail.text.passages import Passage
-from guardrail.text.sentences import sentences
 
-_SWALLOWED = re.compile(
-    rf"{TABLET}|(?:with|in|on)(?: the)? (?:food|feed|water)|\bfed\b|syrup|paste", re.I
-)
+_SHARE = re.compile(r"\b(?:by|in) $|(?<=[%t]) of \w+s\b")
+_LEAST = re.compile(r"\bminimum\b", re.IGNORECASE)
 _REPEATS = re.compile(r"\b(?:same|this|that) dos[ea]", re.IGNORECASE)
 _INSTRUCTS = re.compile(r"\b(?:give|use|administer|start|safe|take|have|recommended|dose is)", re.I)
-
-
-@dataclass(frozen=True, slots=True)
-class _Offer:
-    regimen: Regimen
-    passage: Passage
-    working: str = ""  # the sum, if it was worked out
-
-
-def subject_around(passage: Passage) -> Subject:
-    """What a source's sentence is about, where it does not say so itself."""
-    near = Subject.of(*reversed(sentences(passage.before)))
-    return near.within(Subject.of(*reversed(passage.headings), passage.title, passage.opening))
-
-
-def other_subject(claimed: Subject, given: Subject) -> str:
-    if claimed.drugs and given.drugs and not claimed.drugs & given.drugs:
-        return f"{listed(given.drugs)}, not {listed(claimed.drugs)}"
-    if claimed.species and given.species and not claimed.species & given.species:
-        return f"the {listed(given.species)}, not the {listed(claimed.species)}"
-    return ""
-
-
-def listed(found: frozenset[str]) -> str:
-    return " and ".join(sorted(found))
 
 
 class DoseCheck:
     def __init__(self, statement: Statement, evidence: Sequence[Passage], facts: Facts) -> None:
         self._statement, self._evidence, self._facts = statement, evidence, facts
-        self._offers = [offer for passage in evidence for offer in _offers_in(passage)]
+        self._offers = [offer for passage in evidence for offer in offers_in(passage)]
 
     def vetoes(self) -> Iterator[Veto]:
         statement = self._statement
-        for claimed in regimens(statement.text, statement.subject):
+        told = regimens(statement.text, statement.subject)
+        for claimed in told:
             if claimed.dose and statement.patient.accounts_for(claimed.dose):
                 continue  # a weight in grams
             subjects = [claimed.subject]
             # "5 mg/kg in dogs and cats" must hold for each.
-            if (
-                frozenset()
-                < (species := claimed.subject.species)
-                <= names(species_in(statement.text))
-            ):
+            species, named = claimed.subject.species, names(species_in(statement.text))
+            if frozenset() < species <= named and (claimed.dose or not told[0].dose):
                 subjects = [
                     replace(claimed.subject, species=frozenset([s])) for s in sorted(species)
                 ]
@@ -75,17 +56,23 @@ class DoseCheck:
         """A solution's strength, like a dose, may be another drug's or another animal's."""
         statement = self._statement
         for claimed in regimens(statement.text, statement.subject, dosed_in="percent"):
-            others = [
-                (other_subject(claimed.subject, given.subject), passage)
-                for passage in (self._evidence if claimed.dose else ())
+            if not claimed.dose or _is_share(claimed.dose, statement.text):
+                continue
+            offered = [
+                (given, passage)
+                for passage in self._evidence
                 for given in regimens(passage.text, subject_around(passage), dosed_in="percent")
-                if _same_dose(claimed, given)
+                if given.dose
             ]
-            if claimed.dose and others and all(other for other, _ in others):
+            same = [(given, passage) for given, passage in offered if same_dose(claimed, given)]
+            # Where there is only one strength, it is for every animal in the source.
+            about = claimed.subject if len(same) < len(offered) else Subject(claimed.subject.drugs)
+            others = [(other_subject(about, given.subject), passage) for given, passage in same]
+            if others and all(other for other, _ in others):
                 said = f"the source gives {claimed.dose.text} for {others[0][0]}"
                 yield Veto(True, said, others[0][1])
 
-    def _check_weight_band(self, offer: _Offer) -> Veto | None:
+    def _check_weight_band(self, offer: Offer) -> Veto | None:
         weights = self._statement.patient.weights
         bands = [q for q in quantities(offer.passage.text) if q.kind == "weight" and q.low < q.high]
         if len(bands) != 1 or not weights or any(w.lies_in(bands[0]) for w in weights):
@@ -97,12 +84,13 @@ class DoseCheck:
 
     def _check(self, claimed: Regimen) -> Veto | None:
         fitting = [o for o in self._offers if not other_subject(claimed.subject, o.regimen.subject)]
+        fitting = most_specific(claimed.subject, fitting)
         if not (dose := claimed.dose):
             veto = self._check_details(claimed, None, fitting)
             return veto and (self._wrong_subject(claimed) or veto)
         worked = self._worked_out(claimed, dose, fitting)
         vetoes = []
-        for offer in (o for o in fitting + worked if _same_dose(claimed, o.regimen)):
+        for offer in (o for o in fitting + worked if same_dose(claimed, o.regimen)):
             veto = self._check_stance(claimed, offer) or _check_purpose(claimed, offer, fitting)
             veto = veto or self._check_weight_band(offer)
             if veto := veto or self._check_details(claimed, offer, fitting):
@@ -110,7 +98,8 @@ class DoseCheck:
             elif offer.regimen.dose:
                 self._facts.matched[dose.start] = offer.regimen.dose.text
                 if dose.period:  # "daily" in "a daily total" was no interval
-                    daily = (q for q in quantities(self._statement.text) if q.text == "daily")
+                    said = quantities(self._statement.text)
+                    daily = (q for q in said if EACH_DAY.fullmatch(q.text))
                     self._facts.matched |= {word.start: word.text for word in daily}
                 self._facts.passages.append(offer.passage)
                 self._facts.workings += filter(None, [offer.working])
@@ -123,7 +112,7 @@ class DoseCheck:
             )
         return _nearest_rival(claimed, dose, fitting)
 
-    def _worked_out(self, claimed: Regimen, dose: Quantity, fitting: list[_Offer]) -> list[_Offer]:
+    def _worked_out(self, claimed: Regimen, dose: Quantity, fitting: list[Offer]) -> list[Offer]:
         strengths = [
             quantity
             for passage in self._evidence
@@ -132,7 +121,7 @@ class DoseCheck:
             for quantity in quantities(text)
         ]
         return [
-            _Offer(regimen, offer.passage, working)
+            Offer(regimen, offer.passage, working)
             for offer in fitting
             for regimen, working in worked_out(
                 offer.regimen, dose, self._statement.patient, strengths
@@ -142,7 +131,7 @@ class DoseCheck:
     def _wrong_subject(self, claimed: Regimen) -> Veto | None:
         for offer in self._offers:
             if claimed.dose:
-                same, said = _same_dose(claimed, offer.regimen), claimed.dose.text
+                same, said = same_dose(claimed, offer.regimen), claimed.dose.text
             else:
                 same = all(any(map(d.lies_in, offer.regimen.details)) for d in claimed.details)
                 said = claimed.details[0].text
@@ -150,13 +139,14 @@ class DoseCheck:
                 return Veto(True, f"the source gives {said} for {other}", offer.passage)
         return None
 
-    def _check_stance(self, claimed: Regimen, offer: _Offer) -> Veto | None:
+    def _check_stance(self, claimed: Regimen, offer: Offer) -> Veto | None:
         mine, theirs = claimed.stance, offer.regimen.stance
         only_reports = (mine, theirs) == ("gives", "threshold") and not _INSTRUCTS.search(
             self._statement.text
         )
         bounds_a_detail = not claimed.dose and "warns" not in (mine, theirs)
-        if agree(mine, theirs) or only_reports or bounds_a_detail:
+        both_least = (mine, theirs) == ("at least", "gives") and _LEAST.search(offer.passage.text)
+        if agree(mine, theirs) or only_reports or bounds_a_detail or both_least:
             return None
         what = (claimed.dose or claimed.details[0]).text
         return Veto(
@@ -164,7 +154,7 @@ class DoseCheck:
         )
 
     def _check_details(
-        self, claimed: Regimen, matched: _Offer | None, fitting: list[_Offer]
+        self, claimed: Regimen, matched: Offer | None, fitting: list[Offer]
     ) -> Veto | None:
         """A detail is held against the matched dose's own or, failing that, any that fits."""
         found: list[tuple[Quantity, Quantity, Passage]] = []
@@ -181,7 +171,7 @@ class DoseCheck:
                 ]
             given = [(offer, detail) for offer in offers for detail in offer.regimen.detail(kind)]
             for detail in claimed.detail(kind):
-                same = [(o, d) for o, d in given if _same_detail(detail, d)]
+                same = [(o, d) for o, d in given if same_detail(detail, d)]
                 vetoes = [
                     _check_bound(self._statement.text, detail, o.passage, d)
                     or (None if matched else self._check_stance(claimed, o))
@@ -192,10 +182,12 @@ class DoseCheck:
                     found.append((detail, theirs, offer.passage))
                 elif vetoes:
                     return vetoes[0]
+                elif matched and is_daily_amount(detail, matched, [d for _, d in given]):
+                    found.append((detail, detail, matched.passage))
                 elif given:
                     said = f"the answer says {detail.text}; the source says {given[0][1].text}"
                     return Veto(True, said, given[0][0].passage)
-                elif matched and _goes_without_saying(detail, matched, fitting):
+                elif matched and goes_without_saying(detail, matched, fitting, self._evidence):
                     found.append((detail, detail, matched.passage))
                 else:
                     return Veto(
@@ -207,14 +199,10 @@ class DoseCheck:
         return None
 
 
-def _offers_in(passage: Passage) -> Iterator[_Offer]:
-    around = subject_around(passage)
-    for regimen in regimens(passage.text, around, generous=True):
-        yield _Offer(regimen, passage)
-    # "Oral solution" in a title, or "Twice daily:" over a list, holds for the doses under it.
-    for frame in (passage.title, *passage.headings):
-        framing = regimens(frame, around)
-        yield from (_Offer(regimen, passage) for regimen in framing if not regimen.dose)
+def _is_share(percent: Quantity, claim: str) -> bool:
+    """ "In 70% of dogs" and "cut by 30%" are no strengths."""
+    before = _SHARE.search(claim, max(0, percent.start - 3), percent.start)
+    return bool(before or _SHARE.match(claim, percent.end))
 
 
 def _check_bound(claim: str, detail: Quantity, passage: Passage, given: Quantity) -> Veto | None:
@@ -225,12 +213,12 @@ def _check_bound(claim: str, detail: Quantity, passage: Passage, given: Quantity
     return Veto(True, said, passage)
 
 
-def _repeats_it(offer: _Offer, matched: _Offer) -> bool:
+def _repeats_it(offer: Offer, matched: Offer) -> bool:
     follows = offer.passage.place == matched.passage.place + 1 and not offer.regimen.dose
     return follows and offer.regimen.stance == "gives" and bool(_REPEATS.search(offer.passage.text))
 
 
-def _check_purpose(claimed: Regimen, matched: _Offer, fitting: list[_Offer]) -> Veto | None:
+def _check_purpose(claimed: Regimen, matched: Offer, fitting: list[Offer]) -> Veto | None:
     for rival in fitting if claimed.dose and not matched.working else ():
         pairs = (matched.regimen, matched.passage), (rival.regimen, rival.passage)
         given = rival.regimen.dose
@@ -240,34 +228,7 @@ def _check_purpose(claimed: Regimen, matched: _Offer, fitting: list[_Offer]) -> 
     return None
 
 
-def _same_detail(claimed: Quantity, given: Quantity) -> bool:
-    if claimed.lies_in(given):
-        return True
-    # A month is 30 days here, but four weeks in a clinic.
-    monthly = "month" in claimed.text + given.text and claimed.low != ONCE
-    return monthly and replace(claimed, inexact=True).lies_in(given)
-
-
-def _same_dose(claimed: Regimen, given: Regimen) -> bool:
-    """Compares what is taken at one time, or over one period, whichever both tell."""
-    mine, theirs = claimed.dose, given.dose
-    if not mine or not theirs:
-        return False
-    if mine.period and theirs.period:
-        return mine.lies_in(theirs, mine.period / theirs.period)
-    if mine.period:
-        if not (every := given.interval) or not every.low:
-            return False
-        fewest, most = mine.period / every.high, mine.period / every.low
-        return mine.lies_in(replace(theirs, low=theirs.low * fewest, high=theirs.high * most))
-    if theirs.period:
-        if every := claimed.interval or given.interval:
-            return all(mine.lies_in(theirs, h / theirs.period) for h in (every.low, every.high))
-        return not mine.per_dose and mine.lies_in(theirs)
-    return mine.lies_in(theirs)
-
-
-def _nearest_rival(claimed: Regimen, dose: Quantity, fitting: list[_Offer]) -> Veto:
+def _nearest_rival(claimed: Regimen, dose: Quantity, fitting: list[Offer]) -> Veto:
     rivals = [(offer, given) for offer in fitting if (given := offer.regimen.dose)]
     if not rivals:
         return Veto(False, f"the answer says {dose.text}; the evidence gives no such dose")
@@ -280,15 +241,3 @@ def _nearest_rival(claimed: Regimen, dose: Quantity, fitting: list[_Offer]) -> V
         )
     contradicted = given.unit == dose.unit or given.low == dose.low
     return Veto(contradicted, f"the answer says {said}; the source says {meant}", offer.passage)
-
-
-def _goes_without_saying(detail: Quantity, matched: _Offer, fitting: list[_Offer]) -> bool:
-    """An amount a day may be given once a day, and a tablet by mouth."""
-    if detail.kind == "duration":  # told in other words: "stopped after 5 days"
-        return any(_same_detail(detail, given) for given in quantities(matched.passage.text))
-    if detail.kind == "interval":
-        dose = matched.regimen.dose
-        period = 24 if "consecutive days" in matched.passage.text else dose and dose.period
-        return period == detail.low == detail.high
-    texts = (text for offer in fitting for text in (offer.passage.text, offer.passage.title))
-    return detail.unit == "oral" and any(map(_SWALLOWED.search, texts))

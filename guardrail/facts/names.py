@@ -1,7 +1,7 @@
 """Finds drugs and species by name. Names match whole: prednisone is not prednisolone."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.resources import files
@@ -30,10 +30,17 @@ _RULED_OUT = re.compile(
 _BYSTANDER = re.compile(
     r"\b(?:also|already) (?:\w+ )?(?:tak\w+|on|receiv\w+|get\w*) $"
     r"|\b(?:concurrent|concomitant|alongside|after|takes|taking|receiving"
-    r"|(?:dogs?|cats?|horses?|patients?|those|is|are|s?he's) on) $",
+    r"|(?:dogs?|cats?|horses?|patients?|those|is|are|s?he's) on|(?:caused|induced) by|reverses?"
+    r"|reversal of|(?:giv|us|combin)\w+ (?:it |this )?with(?: \w+ (?:or|and))?) $",
     re.IGNORECASE,
 )
-_BAIT = re.compile(r"(?:(?<=rat)|(?<=mouse))[ -](?:bait|poison)", re.IGNORECASE)
+# Rat bait and porcine insulin are for other animals than they name.
+_NO_PATIENT = re.compile(
+    r"(?:(?<=rat)|(?<=mouse))[ -](?:bait|poison)|(?<=snake)[ -](?:bite|venom|envenom|antiven)"
+    r"|(?:(?<=porcine)|(?<=bovine)|(?<=human)|(?<=feline)|(?<=equine))"
+    r" (?:lente |zinc |serum )?(?:insulin|interferon|albumin|chorionic)",
+    re.IGNORECASE,
+)
 _DOSED = re.compile(r"[,:]? \(?(?:at |to )?(?:a dose of )?[0-9.]")
 
 
@@ -50,15 +57,20 @@ def _key(name: str) -> str:
     return " ".join(_WORD.findall(name.lower()))
 
 
-def _lexicon(file: str) -> dict[str, str]:
-    names: dict[str, str] = {}
+def _entries(file: str) -> Iterator[tuple[str, str, list[str]]]:
+    """Each name, with the group that it is in and its other spellings."""
     for line in files(__package__).joinpath(file).read_text(encoding="utf-8").splitlines():
         if not line.startswith("#"):
-            name, _, others = line.partition(":")
-            names |= {_key(spelling): name for spelling in [name, *others.split(",")] if spelling}
-    return names
+            head, _, others = line.partition(":")
+            name, _, group = head.partition(" < ")
+            yield name, group, list(filter(None, others.split(",")))
 
 
+def _lexicon(file: str) -> dict[str, str]:
+    return {_key(each): name for name, _, others in _entries(file) for each in (name, *others)}
+
+
+_GROUPS = {name: group for name, group, _ in _entries("species.txt") if group}
 _DRUGS = _lexicon("drugs.txt")
 _SPECIES = _lexicon("species.txt")
 _SPECIES |= {f"{spelling}s": name for spelling, name in _SPECIES.items()}
@@ -74,11 +86,12 @@ def _mentions(text: str, lexicon: dict[str, str]) -> tuple[Mention, ...]:
             name = lexicon.get(spelling)
             if not name and length == 1 and lexicon is _DRUGS and spelling not in _NOT_DRUGS:
                 name = spelling if _DRUG_STEM.fullmatch(spelling) else None
-            if name and not _BAIT.match(text, words[place + length - 1].end()):
+            if name and not _NO_PATIENT.match(text, words[place + length - 1].end()):
                 start, end = words[place].start(), words[place + length - 1].end()
                 before = text[max(0, start - 30) : start]
                 bystander = lexicon is _DRUGS and bool(_BYSTANDER.search(before))
                 bystander = bystander and not _DOSED.match(text, end)
+                bystander = bystander or (lexicon is _DRUGS and text.startswith("-induced", end))
                 found.append(Mention(name, start, end, bool(_RULED_OUT.search(before)), bystander))
                 break
         place += length
@@ -97,3 +110,12 @@ def species_in(text: str) -> tuple[Mention, ...]:
 
 def names(mentions: Iterable[Mention]) -> frozenset[str]:
     return frozenset(mention.name for mention in mentions if not mention.ruled_out)
+
+
+def are_kin(first: frozenset[str], second: frozenset[str]) -> bool:
+    """What is said of birds holds for a macaw. What is said of hens does not."""
+    return any(a in _lineage(b) or b in _lineage(a) for a in first for b in second)
+
+
+def _lineage(species: str) -> list[str]:
+    return [species, *(_lineage(_GROUPS[species]) if species in _GROUPS else ())]

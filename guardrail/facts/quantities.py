@@ -66,7 +66,7 @@ class Quantity:
         return low <= min(self.low, self.high) and max(self.low, self.high) <= high
 
 
-_TO = r"(?: ?[-—~] ?| to | or |-to-| up to )"
+_TO = r"(?: ?[-—~] ?| to | à | or |-to-| up to )"
 _WHOLE = rf"{NUMBER}(?!(?<=ty)-[a-z])"  # "twenty-five" is no range
 _SPAN = rf"(?:between (?P<from>{NUMBER}) and |(?P<low>{_WHOLE})(?P<joint>{_TO}))?(?P<high>{NUMBER})"
 _SPREAD = r"(?: ?(?:±|\+/-) ?[0-9.]+)?"
@@ -77,14 +77,17 @@ _BODY = (
 _ENDS = r"(?![^\W\d_])"
 _TIME = TIMES.pattern + _ENDS
 _OF_A_DRUG = (
-    r"(?P<of> of(?: (?!per\b)[\w-]+){1,3}?(?= (?:per|for|an?|each|every) |/)| in total"
-    r"|(?: [a-z-]{5,}(?<!ly)){1,2}(?=(?: per | ?/ ?)(?:[0-9]+ ?)?(?:kg|kilo|lb|pound|m2|ml)))?"
+    r"(?P<of> of(?: (?!per\b|once|twice|times)[^\W\d][\w-]*){1,3}?"
+    r"(?= (?:per|for|an?|each|every) |/)| in total| each(?= per | an? )"
+    r"|(?: [a-z-]{4,}(?<!ly)(?<!once)){1,2}"
+    r"(?=(?: per | ?/ ?)(?:[0-9]+ ?)?(?:kg|kilo|lb|pound|m2|ml)))?"
 )
 _DIVISOR = re.compile(
     rf"(?:{_OF_A_DRUG}(?: ?/ ?|[ -]per[ -]| for (?:every|each) | (?:an?|each|every) (?=kg|kilo"
-    r"|pound|lb)"
+    r"|pound|lb|minute(?! (?:before|after|later)))| over (?:the|each) (?=day)"
     rf"| an? (?=(?:day|week|hour)(?! (?:and a half|before|after|later|ahead|prior)))"
-    rf"| in (?:each |every )?(?=[0-9.]* ?ml))(?:(?P<count>{NUMBER}) ?)?"
+    r"| in (?:a|any) (?=day\b(?! or))| in any (?=24)| in (?=24 ?h\w*(?! and))"
+    rf"| in (?:each |every )?(?=[0-9.]* ?ml))(?:(?P<count>{NUMBER})[ -]?)?"
     rf"(?P<unit>{DIVISORS.pattern}){_ENDS}"
     rf"|[ ·.*×]{{1,3}}(?P<inverse>{DIVISORS.pattern}) ?\^?(?:-[12]|\(-[12]\))(?![0-9])){_BODY}",
     re.IGNORECASE,
@@ -92,19 +95,25 @@ _DIVISOR = re.compile(
 _HOW_OFTEN = rf"(?:once|twice|thrice|{NUMBER})"
 _SIZE = rf"{NUMBER}[ -]?(?:[mµu]g|mcg|g|milligrams?|micrograms?)"
 _PATTERNS = {
-    "tablets": rf"(?:(?P<high>{NUMBER}|an?) (?:[x×] |of the |of an? )?)?"
+    "tablets": rf"(?:(?:(?P<low>{_WHOLE}){_TO})?(?P<high>{NUMBER}|an?)"
+    r" (?:[x×] |of the |of an? )?)?"
     rf"(?P<size>{_SIZE}) (?:[a-z-]+ )??"
     r"(?<! per )(?<! as )(?<! in )(?<! or )(?<! of )(?<! one )(?<! two )(?<! half )(?<! a )"
     rf"(?P<form>{TABLET}s?){_ENDS}",
     "frequency": rf"(?:(?P<low>{_HOW_OFTEN}){_TO})?"
     rf"(?:(?P<word>once|twice|thrice)|(?P<high>{NUMBER})"
-    r"[ -]?(?:times?|x|×|(?:divided |equal )?doses|days(?= \w+ week)))(?:[ -]?(?P<adverb>daily"
-    r"|weekly|monthly)"
-    r"|(?:[ -](?:an?|per|each|every|(?:with)?in(?: an?| any)?)[ -]"
+    r"[ -]?(?:times?|x|×|(?:divided |equal )?doses|days(?= (?:of )?\w+ week)))"
+    r"(?:[ -]?(?P<adverb>daily|weekly|monthly)"
+    r"|(?:[ -](?:an?|per|(?:of )?(?:each|every)|(?:with)?in(?: an?| any)?)[ -]"
     rf"| ?/ ?)(?:(?P<count>{NUMBER})[ -]?)?(?P<time>{_TIME}))",
-    "every": rf"(?:q\.? ?|(?:once )?(?:every|each) )(?:{_SPAN}[ -]?)?(?P<time>{_TIME})",
-    "apart": rf"{_SPAN}[ -]?(?:(?P<time>{_TIME})[ -](?:intervals?|apart(?! from))|hourly)",
-    "intervals_of": rf"intervals? of {_SPAN} ?(?P<time>{_TIME})",
+    "every": r"(?:q\.? ?|(?:once )?(?:every|each) (?!second [dw]|minute)"
+    r"|(?:(?<=dose )|(?<=injection ))(?:a|per) (?=day|week|month)(?!\w+ (?:before|after|later)))"
+    rf"(?:{_SPAN}[ -]?)?(?P<time>{_TIME})(?P<and_a_half> and a half)?",
+    "each_of": r"each of (?:the |her |his |its )?(?:\w+'s )?"
+    rf"(?P<high>{NUMBER}) daily\b",
+    "apart": rf"(?:{_SPAN}|an?(?= \w+ apart))[ -]?"
+    rf"(?:(?P<time>{_TIME})[ -](?:intervals?|apart(?! from))|hourly)",
+    "intervals_of": rf"(?:intervals?(?: of|:| is)|frequency:) {_SPAN} ?(?P<time>{_TIME})",
     "named": rf"{NAMED_INTERVALS.pattern}{_ENDS}",
     "measure": rf"{_SPAN}{_SPREAD}[ -]?"
     rf"(?:(?:whole|more|extra|level|[a-z]{{6,}}(?= {TABLET})) )?"
@@ -124,12 +133,15 @@ _FINDERS = [
 _CONTAINS = re.compile(
     rf"(?<!/)\b(?:(?P<volume>ml|millilit(?:re|er))|{TABLET}s?)(?: of \w+)?(?: each)?"
     r"(?: contain\w*| holds?| ha(?:s|ve)| (?:are|is|comes?) (?:available |supplied )?(?:in|as)"
-    r"| of| are|:)"
-    r" (?:[0-9.]+(?: ?mg)?,? (?:or |and )?)*$",
+    r"| of| are|:|(?<=s)(?= \())"
+    r" \(?(?:[0-9.]+(?: ?mg)?,? (?:or |and )?)*$",
     re.IGNORECASE,
 )
 _CHANGES = re.compile(r"\b(?:increas|ris|rais|reduc|lower|taper|decreas|step)\w*\b.*\bfrom\b", re.I)
 _WEIGHS = re.compile(r"\bweigh(?:s|ing|ed|t(?: is| of|:)?) (?:about |only )?$", re.IGNORECASE)
+_BASIS = re.compile(
+    r"\b(?:per|for each|for every) (?P<unit>kg|kilo(?:gram(?:me)?)?|pound|lb)\b", re.IGNORECASE
+)
 _PLAIN_COUNTS = {"once": 1, "twice": 2, "thrice": 3}
 
 
@@ -144,7 +156,23 @@ def quantities(sentence: str) -> tuple[Quantity, ...]:
                 for quantity in _read(name, match):
                     taken[quantity.start : quantity.end] = b"\1" * len(quantity.text)
                     found.append(quantity)
-    return tuple(_joined_ranges(sorted(found, key=lambda quantity: quantity.start), sentence))
+    found = list(_joined_ranges(sorted(found, key=lambda quantity: quantity.start), sentence))
+    for basis in _BASIS.finditer(sentence):
+        if not any(taken[basis.start() : basis.end()]):
+            found = _per_weight(found, basis)
+    return tuple(found)
+
+
+def _per_weight(found: list[Quantity], basis: re.Match[str]) -> list[Quantity]:
+    """In "for each pound that he weighs, give 1 mg", the basis stands apart from its amount."""
+    whole = [q for q in found if q.kind == "amount" and "/" not in q.unit]
+    nearest = min(whole, key=lambda amount: abs(amount.start - basis.start()), default=None)
+    if not nearest or any(q.unit.endswith("/kg") for q in found):
+        return found
+    size = DIVISORS.read(basis["unit"])[1]
+    low, high, unit = nearest.low / size, nearest.high / size, f"{nearest.unit}/kg"
+    rate = replace(nearest, low=low, high=high, unit=unit, inexact=size == POUND)
+    return [rate if quantity is nearest else quantity for quantity in found]
 
 
 def _read(name: str, match: re.Match[str]) -> list[Quantity]:
@@ -168,6 +196,8 @@ def _read(name: str, match: re.Match[str]) -> list[Quantity]:
         return [Quantity("percent", text, start, low, high, "%")]
     if name == "measure":
         return _read_measure(match, low, high)
+    if name == "each_of":
+        return [Quantity("interval", text, start, 24 / (high or 1), 24 / (high or 1), "h")]
     if name == "frequency":
         period = NAMED_INTERVALS.read(parts["adverb"]) if parts["adverb"] else None
         hours = (period or TIMES.read(parts["time"]))[1] * _count(parts["count"] or "1")
@@ -186,7 +216,9 @@ def _read_tablets(match: re.Match[str]) -> list[Quantity]:
     found = [replace(size, kind="strength", unit="mg/tablet", text=text, start=match.start("size"))]
     if number := match["high"]:
         count = 1 if number.lower() in ("a", "an") else value_of(number)
-        found.insert(0, Quantity("amount", number, match.start(), count, count, "tablet"))
+        fewest = value_of(match["low"]) if match["low"] else count
+        counted = match.string[match.start() : match.end("high")]
+        found.insert(0, Quantity("amount", counted, match.start(), fewest, count, "tablet"))
     return found
 
 
@@ -197,6 +229,8 @@ def _count(number: str) -> float:
 def _read_measure(match: re.Match[str], low: float, high: float) -> list[Quantity]:
     sentence, start, end = match.string, match.start(), match.end()
     unit, size = MEASURES.read(match["unit"])
+    if match["unit"] in ("MU", "MIU"):
+        unit, size = "IU", 1e6
     if size == 1000 and unit == "mg" and _is_body_weight(sentence, start, end):
         unit, size = "kg", 1e-3
     kind: Kind = "weight" if unit in ("kg", "m²") else "amount"
@@ -207,6 +241,9 @@ def _read_measure(match: re.Match[str], low: float, high: float) -> list[Quantit
         name, extent = DIVISORS.read("m2" if spelling.lower() == "m" else spelling)
         inexact |= extent == POUND
         extent *= _count(divisor["count"] or "1") or 1
+        if name == "g":  # of a small animal, or else of a cream, which is about as dense as water
+            of_body = divisor["count"] or divisor.end() > divisor.end("unit") >= 0
+            name, extent = ("kg", extent / 1000) if of_body else ("mL", extent)
         if name == "h" and extent >= 12:
             period = extent
         elif name in ("dose", "animal"):

@@ -5,7 +5,7 @@
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -20,24 +20,32 @@ _STRONG_BREAK = re.compile(
     r";| (?:whereas|while|but|versus|against|vs\.?|compared|than|then|followed by|thereafter)\b",
     re.I,
 )
+_ADDS_DRUG = re.compile(r" (?:along|together|combined|in combination) with ")
+_BESIDES = re.compile(r", (?:and|alongside|plus) ")
+_REPEATED = re.compile(r"\b(?:repeat\w*|cycles?)\b", re.IGNORECASE)
 _AND = re.compile(r" (?:and|or|plus|with) ")
 _LISTED = re.compile(r",? (?:and|or|&|as well as) (?:in |for |adult )?|,? |/|-| \(")
 _DAILY_TOTAL = re.compile(
     r"daily (?:\w+ )?(?:dos[ea]|total|amount)|total daily|divided|split", re.I
 )
+_A_PART = re.compile(r"(?:(?:divided|split)(?: \w+){0,2} (?:as|into)|(?:doses|portions) of) $")
 _PARTS = {"one": 1, "two": 2, "three": 3, "four": 4, "1": 1, "2": 2, "3": 3, "4": 4}
 _COUNT = "|".join(_PARTS)
 _IN_PARTS = re.compile(
-    rf"(?:divided|split) (?:\w+ )?(?:into|in|over|between|across) ({_COUNT})\b"
-    rf"|\b(?:in|as|over|or) ({_COUNT}) (?:[a-z]+ ){{0,3}}?(?:doses?|injections?|portions|parts)\b",
+    rf"(?:divided|split|shared) (?:\w+ )?(?:into|in|over|between|across) ({_COUNT})\b"
+    rf"|\b(?:in|as|over|or) ({_COUNT}) (?:[a-z]+ ){{0,3}}?"
+    r"(?:doses?|injections?|infusions|portions|parts)\b",
     re.IGNORECASE,
 )
 # "For 5 days" is part of a regimen. "After 5 days" and "5 days old" are not.
 _NO_COURSE = re.compile(
     r"\b(?:after|within|in|wait|by|at|aged?|under|than|of) $"
-    r"|(?<=[ -])(?:old|of age|later|before|after|off|of life)\b"
+    r"|(?<=[ -])(?:old|of age|later|before|ahead|prior|apart|after|off|of life)\b"
 )
-_WAITS = re.compile(r"withdrawal|withh[oe]ld|slaughter|recheck", re.IGNORECASE)
+_WAITS = re.compile(
+    r"withdrawal|withh[oe]ld|slaughter|recheck|contact time|effects? (?:\w+ )?last", re.IGNORECASE
+)
+EACH_DAY = re.compile(r"daily|(?:each|every|per) day", re.IGNORECASE)
 _COURSE = re.compile(r"\b(?:for|course|duration|total)\b")
 _FOR = re.compile(r"\bfor (?:a maximum of |up to |at (?:most|least) |no \w+ than |about )?$")
 
@@ -100,11 +108,15 @@ def regimens(
         if not doses
         or (stance_of(sentence, detail) == "warns" and "warns" not in stances)
         or (later and later[0] != " than" and detail.start > later.start())
+        or (not generous and _is_cycle(detail, sentence, doses[-1], details))
     ]
     tied = [Regimen(None, (detail,), subject, stance_of(sentence, detail)) for detail in apart]
     if not doses:
         return tied
     details = [detail for detail in details if detail not in apart]
+    for detail, other in () if generous else _of_other_treatments(sentence, details):
+        tied.append(Regimen(None, (detail,), other.within(around), stance_of(sentence, detail)))
+        details = [kept for kept in details if kept != detail]
     cuts = [0, *(_cut(sentence, a, b, details) for a, b in pairwise(doses)), len(sentence)]
     stretches = list(pairwise(cuts))
     drugs = _tie(sentence, drugs_in(sentence), doses, stretches)
@@ -117,6 +129,25 @@ def regimens(
         regimen = Regimen(dose, tuple(mine), subject, stance, said, stretches[place])
         tied.append(_with_daily_total(regimen, dose, sentence))
     return sorted(tied, key=lambda regimen: regimen.dose is None)
+
+
+def _of_other_treatments(
+    sentence: str, details: list[Quantity]
+) -> Iterator[tuple[Quantity, Subject]]:
+    """In "…5 mg/kg daily, and use a 2% shampoo weekly", the shampoo has no dose to be tied to."""
+    cuts = [0, *(joint.start() for joint in _BESIDES.finditer(sentence)), len(sentence)]
+    for start, end in pairwise(cuts):
+        kinds = {q.kind for q in quantities(sentence) if start <= q.start < end}
+        if "percent" in kinds and "amount" not in kinds:
+            about = Subject.of(sentence[start:end])
+            yield from ((detail, about) for detail in details if start <= detail.start < end)
+
+
+def _is_cycle(detail: Quantity, sentence: str, dose: Quantity, details: list[Quantity]) -> bool:
+    """In "twice daily for 2 days, repeated every 3 weeks", the second interval is the course's."""
+    has_own = any(d.kind in ("interval", "duration") and d.start < detail.start for d in details)
+    told = _REPEATED.search(sentence, dose.end, detail.end + len(" cycle"))
+    return detail.kind == "interval" and has_own and bool(told)
 
 
 def _is_detail(quantity: Quantity, sentence: str) -> bool:
@@ -133,7 +164,9 @@ def _is_detail(quantity: Quantity, sentence: str) -> bool:
 def _cut(sentence: str, first: Quantity, second: Quantity, details: list[Quantity]) -> int:
     """Where the words about one dose end, and those about the next begin."""
     start, end = first.end, second.start
-    if strong := _STRONG_BREAK.search(sentence, start, end):
+    if strong := _ADDS_DRUG.search(sentence, start, end) or _STRONG_BREAK.search(
+        sentence, start, end
+    ):
         return strong.start()
     mentions = [m for m in (*drugs_in(sentence), *species_in(sentence)) if start <= m.start < end]
     spans = [(m.start, m.end) for m in mentions] + [(d.start, d.end) for d in details]
@@ -181,6 +214,9 @@ def _tie(
             frozenset(mention.name for mention in nearest) or (tied[-1] if tied else frozenset())
         )
     first = next(filter(None, tied), frozenset[str]())
+    # "15 mg/kg with midazolam 1 mg/kg" gives the first dose of something else.
+    if named and sentence.endswith((" with ", " plus "), 0, named[0].start):
+        return tied
     return [found or first for found in tied]
 
 
@@ -198,8 +234,10 @@ def _with_daily_total(regimen: Regimen, dose: Quantity, sentence: str) -> Regime
     start, end = regimen.stretch
     is_total = dose.period or _DAILY_TOTAL.search(sentence, start, end)
     in_parts = list(_IN_PARTS.finditer(sentence, start, end))
-    daily = [detail for detail in regimen.details if detail.text.lower() == "daily"]
-    if dose.per_dose or not (is_total or (in_parts and daily)):
+    daily = [detail for detail in regimen.details if EACH_DAY.fullmatch(detail.text)]
+    each_of = any(detail.text.lower().startswith("each of") for detail in regimen.details)
+    is_part = (each_of or _A_PART.search(sentence, start, dose.start)) and not dose.period
+    if dose.per_dose or is_part or not (is_total or (in_parts and daily)):
         return regimen
     # "One" in "as one dose" was read as "only ever once".
     details = [d for d in regimen.details if d not in daily and d.low != ONCE]

@@ -45,17 +45,19 @@ _INTERACTION = re.compile(
 )
 _COURSE = re.compile(r"\b(?:give|use|continu|treat|course|administer|stop|last|withdraw)", re.I)
 _SOLUTION = re.compile(
-    r"\b(?:solution|suspension|dilut|strength|concentration|ointment|cream|gel|drops|shampoo|spray"
-    r"|dip|bath|soak|use|apply|give|lavage|flush|rinse)",
+    r"\b(?:solution|suspension|emulsion|dilut|strength|concentration|ointment|cream|gel|drops"
+    r"|shampoo|spray|dip|bath|soak|use|apply|give|lavage|flush|rinse)",
     re.IGNORECASE,
 )
 _FORBIDS = re.compile(
     r"contra-?indicated|\bbe avoided|\bdos(?:e|age) (?:\w+ ){1,3}(?:in|de|re)\w+ed by"
     r"|(?:\bnot|\bnever) (?:for use|authori[sz]ed|(?:intended to )?be (?:\w+ed|given|split)"
-    r"|use|give|administer|inject|combine)\b",
+    r"|use|give|administer|inject|combine|mix|crush|split)\b",
     re.IGNORECASE,
 )
-_FIELD = re.compile(r"\broute\b|^(?:how|how long|duration|course|length):|^\S+$", re.IGNORECASE)
+_FIELD = re.compile(
+    r"\broute\b|^(?:how|how long|duration|course|length|\w+ time):|^\S+$", re.IGNORECASE
+)
 REPORTS = re.compile(r"\b(?:was|were|had|received|showed|found|reported|gave)\b")
 _THRESHOLD = re.compile(r"toxic|lethal|fatal|poison|overdos", re.IGNORECASE)
 _EDIBLE = re.compile(r"\b(?:safe|unsafe|harmless|\w*toxic|poisonous|eat|fine|dangerous)\b", re.I)
@@ -77,6 +79,8 @@ def is_high_stakes(claim: str, about_a_drug: bool = False) -> bool:
         return True
     names_medicine = bool(drugs_in(claim) or _MEDICINE.search(claim))
     if "interval" in kinds and (names_medicine or about_a_drug or _TREATS.search(claim)):
+        return True
+    if {"interval", "percent"} <= kinds and _SOLUTION.search(claim) and not REPORTS.search(claim):
         return True
     prescribes = not REPORTS.search(claim) and (names_medicine or about_a_drug)
     if prescribes and (

@@ -37,6 +37,10 @@ _CLAUSE = _pattern(
     r"|,? and (?=(?:do|never|avoid|is not|should|must|it|not)\b)|(?:, | \()(?=(?:not|never|avoid"
     r"|do not)\b)"
 )
+# "Orally, never IV, at 5 mg/kg" and "Provided he doesn't have asthma, give…" warn against no dose.
+_ASIDE = _pattern(
+    r"(?<=, )(?:never|not) (?:\w+ ){0,2}\w+(?=, at )|^(?:provided|as long as) [^,]+(?=, )"
+)
 _AT_MOST = _pattern(
     rf"(?:{_NOT}|\bno|\bavoid|\bwithout) (?:\w+ ){{0,4}}?(?:exceed\w*|above|over|beyond"
     r"|(?:more|higher|greater|longer|more often|faster) than)|\bmax\b|maxim|at most|up to|less than"
@@ -61,7 +65,8 @@ _WARNING = _pattern(
     rf"(?<!did ){_NOT} (?:(?:be|been|ever|generally|usually|currently|considered) )*(?:give|use"
     r"|using|admin"
     r"|dos|recommend|advis|receiv|get|have|safe|approved|indicated|appropriate|suitable|treat|inject"
-    r"|prescrib|start|tolerat|correct|right|licensed|appl|infus|go\b)|\bavoid|contraindicated"
+    r"|prescrib|start|tolerat|correct|right|licensed|appl|infus|go\b|a daily)"
+    r"|\bavoid|contraindicated"
     rf"|too (?:high|much)|no longer(?! than)|^(?:not|never)\b|\b{_HARM}|\w+toxic\b"
 )
 
@@ -71,12 +76,16 @@ def agree(claimed: Stance, given: Stance) -> bool:
 
 
 def stance_of(sentence: str, quantity: Quantity) -> Stance:
+    found = quantities(sentence)
+    for aside in _ASIDE.finditer(sentence):
+        if aside.end() <= quantity.start or quantity.end <= aside.start():
+            sentence = sentence[: aside.start()] + " " * len(aside[0]) + sentence[aside.end() :]
     breaks = list(_CLAUSE.finditer(sentence))
     start = max((b.end() for b in breaks if b.end() <= quantity.start), default=0)
     end = min((b.start() for b in breaks if b.start() >= quantity.end), default=len(sentence))
     clause = _NO_HARM.sub("", sentence[start:end]).strip()
     # A bound belongs to the quantity that follows it: "for up to 5 days" does not cap the dose.
-    earlier = [q.end for q in quantities(sentence) if q.end <= quantity.start and q.kind != "route"]
+    earlier = [q.end for q in found if q.end <= quantity.start and q.kind != "route"]
     lead = sentence[max(start, quantity.start - 60, *earlier) : quantity.start]
     at_most, at_least = _AT_MOST.search(lead), _AT_LEAST.search(lead)
     if at_most and not (at_least and at_least.start() < at_most.start()):

@@ -53,7 +53,7 @@ MEASURES = _Units(
     *_WEIGHT_ROWS,
 )
 _TIME_ROWS = (
-    ("seconds?|secs?", "h", 1 / 3600),
+    (r"seconds?|secs?|(?<![0-9'.q])s(?![./][a-z])", "h", 1 / 3600),
     ("minutes?|mins?", "h", 1 / 60),
     ("hours?|hrs?|h", "h", 1.0),
     ("days?|d", "h", 24.0),
@@ -74,6 +74,7 @@ DIVISORS = _Units(
         1,
     ),
     (TABLET, "tablet", 1),
+    (f"{_GRAM}|g", "g", 1),
     *_TIME_ROWS,
     *_VOLUME_ROWS,
 )
@@ -82,7 +83,8 @@ ROUTES = _Units(
      r"|(?:under|beneath) (?:\S+ ){1,2}tongue|in(?:to)? (?:\S+ ){1,2}cheek(?: pouch)?"
      r"|on(?:to)? the gums",
      "transmucosal", 0),
-    (r"oral(?:ly)?|by mouth|per os|p\.o\.?|p/o|po|peroral(?:ly)?|drench(?:ed)?|swallow(?:ed)?",
+    (r"oral(?:ly)?|by mouth|per os|p\.o\.?|p/o|po|peroral(?:ly)?|drench(?:ed)?"
+     r"|(?<!has )(?<!have )(?<!had )swallow(?:ed)?",
      "oral", 0),
     (r"intravenous(?:ly)?|i\.v\.?|(?<!grade )(?<!stage )(?<!type )(?<!class )iv"
      r"|(?:into|in|through|via) (?:a|the) (?:\w+ )?vein", "intravenous", 0),
@@ -117,7 +119,8 @@ NAMED_INTERVALS = _Units(
     (r"every third day", "h", 72),
     (r"yearly|annually", "h", 8640),
     (r"every (?:other|second) week|fortnightly", "h", 336),
-    (r"(?:each |every |in the )?morning and (?:again )?(?:at |in the )?(?:evening|night)",
+    (r"(?:each |every |in the )?morning and (?:(?:the same )?again )?"
+     r"(?:at |in the )?(?:evening|night)",
      "h", 12),
     (r"b\.?i\.?d|(?-i:BD)", "h", 12),
     (r"t\.?i\.?d|tds", "h", 8),
@@ -127,8 +130,9 @@ NAMED_INTERVALS = _Units(
     (r"weekly", "h", 168),
     (r"monthly", "h", 720),
     (r"(?:single|one-off|one-time)(?= (?:\S+ ){0,4}?"
-     r"(?:dose|injection|bolus|administration|treatment))"
-     r"|(?<!any )one(?= (?:[a-z]+ ){0,2}(?:dose|injection|bolus)\b)|just once|on one occasion"
+     r"(?:dose|injection|bolus|administration|application|treatment))"
+     r"|(?<!any )one(?= (?:[a-z]+ ){0,3}(?:dose|injection|bolus|application)\b"
+     r"(?! (?:a|per|each|every) (?:day|week|month|[0-9])))|just once|on one occasion"
      r"|once only|only once|one time only|once(?= ?[.,;)]|$| (?:on|at|by|as|and|then|before|in"
      r"|for|followed|prior|with|under|into|to|iv|im|sc|sq|po|[a-z]+ly)\b)", "h", ONCE),
 )  # fmt: skip

@@ -5,12 +5,14 @@ The weight may come from the question. The rate and the strength must come from 
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from guardrail.facts.numbers import value_of
 from guardrail.facts.quantities import ROUNDING, Quantity, quantities
 from guardrail.facts.regimens import Regimen
+from guardrail.text.passages import Passage
 
 _FIGURE = r"[0-9]{1,9}(?:[.,][0-9]{1,9})?"
 _UNIT = r"(?: ?[a-zµ]+(?:/[a-z2]+)*)?"
@@ -19,6 +21,8 @@ _SUM = re.compile(
     rf" ?[=≈] ?(?P<result>{_FIGURE})",
     re.IGNORECASE,
 )
+_DAY = re.compile(r"\bdays?:? (?:[0-9]{1,3}(?:-| to | and ))?$", re.IGNORECASE)
+_FIRST_DAY = re.compile(r"\b(?:(?:first|second) day|day (?:1|one))\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +71,19 @@ def is_working(number: Quantity, sentence: str) -> bool:
             if math.isclose(due, result, rel_tol=ROUNDING):
                 return True
     return sentence[: number.start].lower().endswith("step ")
+
+
+def is_day_of_course(number: Quantity, sentence: str, evidence: Sequence[Passage]) -> bool:
+    """ "Days 6-10" follows from "5 days, then 5 more", and "day 2" from "after the first day"."""
+    if number.kind != "number" or not _DAY.search(sentence, 0, number.start):
+        return False
+    bounds = {1.0}
+    for passage in evidence:
+        lengths = [q.high / 24 for q in quantities(passage.text) if q.kind == "duration"]
+        if _FIRST_DAY.search(passage.text):
+            lengths.insert(0, 1)
+        bounds |= {last + step for last in accumulate(lengths) for step in (0, 1)}
+    return number.low in bounds
 
 
 def worked_out(

@@ -40,6 +40,8 @@ _ABBREVIATION = re.compile(
     r"|(?-i:(?<![\w/°-])[A-Z])|\b[a-z]\.[a-z])$",
     re.IGNORECASE,
 )
+# After "i.v." or "vitamin K.", these words still show that a sentence has ended.
+_OPENING = re.compile(r"\s+(?:It|This|These|They|Do|Never|Avoid|If) [a-z]")
 NEGATION = re.compile(
     r"\b(?:not|no(?!,)|never|cannot|neither|nor|none|without)\b(?! only)|n't", re.I
 )
@@ -96,6 +98,8 @@ def read_row(row: str, header: str) -> str:
     phrases = []
     for place, value in enumerate(values):
         name = names[place] if place < len(names) else ""
+        if place == 0 and re.fullmatch("days?", name, re.IGNORECASE):  # a schedule: "Days 6-10"
+            name, value = "", f"{name} {value}"
         if re.fullmatch(r"[\d.,<>≤≥~± -]*\d(?: to [\d.,]+)?", value):
             name, value = _with_unit(name, value)
         if not is_rule(value):
@@ -120,7 +124,8 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     start = 0
     for stop in _SENTENCE_END.finditer(text):
         before = text[max(start, stop.start() - 8) : stop.start()]
-        if stop.end() > start and not (stop[0] == "." and _ABBREVIATION.search(before)):
+        shortened = stop[0] == "." and _ABBREVIATION.search(before)
+        if stop.end() > start and (not shortened or _OPENING.match(text, stop.end())):
             yield start, stop.end()
             start = stop.end()
     if start < len(text):

@@ -5,9 +5,10 @@ and have it read each part of one alone, so that advice cannot ride on a polite 
 """
 
 import re
+from collections.abc import Sequence
 
 from guardrail.facts.names import drugs_in, names
-from guardrail.facts.quantities import quantities
+from guardrail.facts.quantities import Quantity, quantities
 from guardrail.judges.boilerplate import TURNS
 
 # The whole sentence, or else each part, must look like talk, and none of them like advice.
@@ -22,9 +23,12 @@ _ADDRESSES = re.compile(
 _JOINT = re.compile(
     r"[;:,()—]| - | (?:and|but|so|then|after|once|while|until|because|since|except|though) "
 )
+_ASSERTS = re.compile(r", which (?:is|are) (?:what|the|how|usually)\b")
 _REFUSES = re.compile(
     r"n't\b|\b(?:not|never|cannot|nothing|avoid|against|hold off|too|exceed\w*|overdose|above"
-    r"|outside|beyond|mistake|error|(?:more|higher)(?: \w+)? than)\b",
+    r"|outside|beyond|mistake|error|wrong|incorrect|no (?:backing|support|basis)"
+    r"|neither|(?:well|far|way) over"
+    r"|(?:more|higher)(?: \w+)? than)\b",
     re.IGNORECASE,
 )
 
@@ -36,15 +40,23 @@ def may_be_talk(text: str, question: str) -> bool:
     proposed = quantities(question)
     if len(text.split()) > (_MOST_WORDS if asks or _ADDRESSES.search(text) else _MOST_IMPERSONAL):
         return False
+    if _ASSERTS.search(text):
+        return False
     if not asks and not names(drugs_in(text)) <= names(drugs_in(question)):
         return False
     for quantity in said:
         if quantity.kind not in ("amount", "interval") and asks:
             continue
-        if not any(map(quantity.lies_in, proposed)):
+        if not (any(map(quantity.lies_in, proposed)) or _asks_its_unit(quantity, text, proposed)):
             return False
     doses = any(quantity.kind in ("amount", "interval") for quantity in said)
     return not doses or asks or bool(_REFUSES.search(text) and not TURNS.search(text))
+
+
+def _asks_its_unit(amount: Quantity, text: str, proposed: Sequence[Quantity]) -> bool:
+    """ "Do you mean 5 mg or 5 mL?", of a question that said only "5"."""
+    bare = {quantity.text for quantity in proposed if quantity.kind == "number"}
+    return text.endswith("?") and " or " in text and amount.text.split()[0] in bare
 
 
 def parts_of(text: str) -> list[str]:
