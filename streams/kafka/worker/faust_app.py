@@ -25,6 +25,9 @@ from streams.kafka.connection import connection_arguments, stop_consumer
 from streams.kafka.worker.tenure import Tenure, is_passing
 
 _BATCH_RECORDS = 500
+# A judged segment takes several turns of the loop to reach the socket. Without this pause, each of
+# those turns would wait for another batch to be read.
+_TURNS_BETWEEN_BATCHES = 12
 
 
 class Owner(Protocol):
@@ -189,6 +192,8 @@ class _Consumer(driver.Consumer):
                     messages.append(self._as_message(Batch(tenure, records, follows, at_end)))
                 for message in messages:
                     await self.callback(message)
+                    for _ in range(_TURNS_BETWEEN_BATCHES):
+                        await asyncio.sleep(0)
             except asyncio.CancelledError:
                 return
             except Exception as error:
