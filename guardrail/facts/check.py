@@ -84,8 +84,12 @@ def _check_figure(
         return
     ends = [replace(quantity, low=end, high=end) for end in (quantity.low, quantity.high)]
     spanned = quantity.kind == "duration" and all(any(e.lies_in(q) for _, q in given) for e in ends)
-    spanned = spanned or is_day_of_course(quantity, statement.text, evidence)
-    if spanned or statement.patient.accounts_for(quantity) or is_working(quantity, statement.text):
+    if (
+        spanned
+        or is_day_of_course(quantity, statement.text, evidence)
+        or statement.patient.accounts_for(quantity)
+        or is_working(quantity, statement.text)
+    ):
         facts.matched[quantity.start] = quantity.text
         return
     in_words = not re.search("[0-9]", quantity.text) and not statement.high_stakes

@@ -89,13 +89,17 @@ def _mentions(text: str, lexicon: dict[str, str]) -> tuple[Mention, ...]:
             if name and not _NO_PATIENT.match(text, words[place + length - 1].end()):
                 start, end = words[place].start(), words[place + length - 1].end()
                 before = text[max(0, start - 30) : start]
-                bystander = lexicon is _DRUGS and bool(_BYSTANDER.search(before))
-                bystander = bystander and not _DOSED.match(text, end)
-                bystander = bystander or (lexicon is _DRUGS and text.startswith("-induced", end))
+                bystander = lexicon is _DRUGS and _is_bystander(before, text, end)
                 found.append(Mention(name, start, end, bool(_RULED_OUT.search(before)), bystander))
                 break
         place += length
     return tuple(found)
+
+
+def _is_bystander(before: str, text: str, end: int) -> bool:
+    if text.startswith("-induced", end):
+        return True
+    return bool(_BYSTANDER.search(before)) and not _DOSED.match(text, end)
 
 
 @lru_cache(maxsize=4096)

@@ -109,16 +109,14 @@ def _gaps(passage: Passage) -> Iterator[Quantity]:
 def goes_without_saying(
     detail: Quantity, matched: Offer, fitting: list[Offer], evidence: Sequence[Passage]
 ) -> bool:
-    """An amount a day may be given once a day, and a tablet by mouth."""
+    """A dose on consecutive days is given once a day, and a tablet by mouth."""
     if detail.kind == "duration":  # told in other words: "stopped after 5 days"
         return any(same_detail(detail, given) for given in quantities(matched.passage.text))
     if detail.kind == "interval" and detail.text.endswith("apart"):
         near = (p for p in evidence if 0 <= p.place - matched.passage.place <= 1)
         return any(same_detail(detail, gap) for passage in near for gap in _gaps(passage))
     if detail.kind == "interval":
-        dose = matched.regimen.dose
-        period = 24 if "consecutive days" in matched.passage.text else dose and dose.period
-        return period == detail.low == detail.high
+        return "consecutive days" in matched.passage.text and detail.low == detail.high == 24
     texts = (text for offer in fitting for text in (offer.passage.text, offer.passage.title))
     implied_by = {"oral": _SWALLOWED, "topical": _APPLIED}.get(detail.unit)
     return bool(implied_by and any(map(implied_by.search, texts)))

@@ -47,14 +47,16 @@ def _is_about(claimed: Subject, opening: str, passage: Passage) -> bool:
     opening = _CLAUSE.split(opening)[-1]
     if set(terms(without(opening, drugs_in(opening), species_in(opening)))) - _THE_DRUG:
         return False
-    named = Subject.of(opening).within(Subject.of(passage.text).within(subject_around(passage)))
+    named = Subject.of(opening, passage.text).within(subject_around(passage))
     return not other_subject(claimed, Subject(named.drugs, Subject.of(opening).species))
 
 
 def _cases(text: str) -> list[str]:
     """In "dogs or cats under 6 weeks old", "dogs" is no case of its own."""
     # Routes and doses are the dose check's, which knows the regimen that each belongs to.
-    cases = [case for case in _OR.split(text) if not _is_regimen(case)] or [""]
+    cases = [case for case in _OR.split(text) if not _is_regimen(case)]
+    if not cases:
+        return []
     only_animals = [not terms(without(case, species_in(case))) for case in cases]
     shares_a_tail = not only_animals[-1] and not cases[-1].startswith("other ")
     return [
