@@ -25,7 +25,7 @@ from guardrail.facts.worked import worked_out
 from guardrail.text.passages import Passage
 
 _SHARE = re.compile(r"\b(?:by|in) $|(?<=[%t]) of \w+s\b")
-_LEAST = re.compile(r"\bminimum\b", re.IGNORECASE)
+_LEAST = re.compile(r"\bminimum (?:\w+ )?dos[ea]", re.IGNORECASE)
 _REPEATS = re.compile(r"\b(?:same|this|that) dos[ea]", re.IGNORECASE)
 _INSTRUCTS = re.compile(r"\b(?:give|use|administer|start|safe|take|have|recommended|dose is)", re.I)
 

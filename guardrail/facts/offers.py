@@ -113,7 +113,8 @@ def goes_without_saying(
     if detail.kind == "duration":  # told in other words: "stopped after 5 days"
         return any(same_detail(detail, given) for given in quantities(matched.passage.text))
     if detail.kind == "interval" and detail.text.endswith("apart"):
-        near = (p for p in evidence if 0 <= p.place - matched.passage.place <= 1)
+        own = (p for p in evidence if p.source_id == matched.passage.source_id)
+        near = (p for p in own if 0 <= p.place - matched.passage.place <= 1)
         return any(same_detail(detail, gap) for passage in near for gap in _gaps(passage))
     if detail.kind == "interval":
         return "consecutive days" in matched.passage.text and detail.low == detail.high == 24

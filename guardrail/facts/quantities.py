@@ -106,7 +106,9 @@ _PATTERNS = {
     r"(?:[ -]?(?P<adverb>daily|weekly|monthly)"
     r"|(?:[ -](?:an?|per|(?:of )?(?:each|every)|(?:with)?in(?: an?| any)?)[ -]"
     rf"| ?/ ?)(?:(?P<count>{NUMBER})[ -]?)?(?P<time>{_TIME}))",
-    "every": r"(?:q\.? ?|(?:once )?(?:every|each) (?!second [dw]|minute)"
+    # Straight after "mg/kg", "each minute" is part of the rate.
+    "every": r"(?!(?:(?<=kg )|(?<=kilogram ))(?:every|each) minute)"
+    r"(?:q\.? ?|(?:once )?(?:every|each) (?!second [dw])"
     r"|(?:(?<=dose )|(?<=injection ))(?:a|per) (?=day|week|month)(?!\w+ (?:before|after|later)))"
     rf"(?:{_SPAN}[ -]?)?(?P<time>{_TIME})(?P<and_a_half> and a half)?",
     "each_of": r"each of (?:the |her |his |its )?(?:\w+'s )?"

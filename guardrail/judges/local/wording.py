@@ -13,7 +13,8 @@ from guardrail.text.sentences import without, words
 
 _DOSING_WORDS = frozenset(keys(f"{DOSING_WORDS} treatment start begin initial")) - {"not"}
 _DRUG_LIKE = re.compile(
-    r"[a-z]{3,}(?:ine?|ole?|ide|[a-z]{3}ate|[oe]ne|[eo]x|[aeu]m|an|[iy]l|[ia]b|ac|(?<!i)on|id|ar)"
+    r"[a-z]{3,}(?:ine?|ole?|ide|[a-z]{3}ate|[oe]ne|[eo]x|[aeu]m|an|[iy]l|[ia]b|ac|id|ar"
+    r"|(?<![st]i)on)"
 )
 
 

@@ -93,6 +93,8 @@ def test_the_same_dose_in_other_words_stands(claim, source):
         ("Days 8-10: 1 mg/kg.", "Give 2 mg/kg for 5 days, then 1 mg/kg for 5 days.", "says 8"),
         ("Macaws get 25 mg/kg.", "Hens get 25 mg/kg.", "for the chicken, not the macaw"),
         ("Macaws get 50 mg/kg.", "Macaws get 25 mg/kg; other parrots, 50 mg/kg.", "says 25 mg/kg"),
+        ("Give at least 2 mg/kg.", "Give 2 mg/kg for a minimum of 5 days.", "asks for at least"),
+        ("Give 1 mg/kg IV every minute.", "Give 1 mg/kg IV every 4 minutes.", "every 4 minutes"),
         ("Give 20 mg/kg.", "In cats, 20 mg/kg is toxic.", "warns against"),
         ("Give at least 3 mg/kg.", "Do not exceed 3 mg/kg in cats.", "allows at most"),
         ("Permethrin is safe in cats.", "Permethrin is not safe in cats.", "the source denies"),
@@ -101,6 +103,16 @@ def test_the_same_dose_in_other_words_stands(claim, source):
 )
 def test_one_change_is_vetoed_with_its_reason(claim, source, why):
     assert why in facts(claim, source).veto.explanation
+
+
+def test_another_sources_repeat_gives_no_gap_between_doses():
+    claim = "Give two doses of 5 mg, 14 days apart."
+    evidence = [
+        *passages_of("1", Source(text="Cats get 5 mg.")),
+        *passages_of("2", Source(text="Repeat in 14 days.")),
+    ]
+    veto = check_facts(statement_of(claim, Reading(CAT, (claim,))), evidence).veto
+    assert "no such interval" in veto.explanation
 
 
 def test_the_question_gives_the_weight_but_never_the_dose():
